@@ -1,3 +1,4 @@
+import errno
 import subprocess
 import sys
 
@@ -8,6 +9,7 @@ from hypothesis import strategies as st
 
 from feargen import FeargenError
 from feargen.files import (
+    MANIFEST,
     check_replaceable,
     guard_text,
     read_manifest,
@@ -73,3 +75,27 @@ def test_ctrl_c_gets_one_line():
     command = [sys.executable, "-c", script, "trials", "in.csv", "--out", "out.csv"]
     result = subprocess.run(command, capture_output=True, text=True, check=False)
     assert (result.returncode, result.stderr.strip()) == (130, "Stopped by Ctrl-C.")
+
+
+def test_one_command_never_replaces_the_file_of_another(tmp_path):
+    publish(tmp_path, "fit", predictions="of the fit")
+    with pytest.raises(FeargenError, match=r"predictions of another command \(fit\)"):
+        publish(tmp_path, "gradients", predictions="of the gradients")
+    assert (tmp_path / "predictions").read_text() == "of the fit"
+
+
+def test_an_edited_file_of_an_earlier_run_stays_and_stays_listed(tmp_path):
+    publish(tmp_path, a="1", b="2")
+    (tmp_path / "b").write_text("mine")
+    publish(tmp_path, a="3")
+    assert (tmp_path / "b").read_text() == "mine"
+    assert sorted(list(entry["files"]) for entry in read_manifest(tmp_path).values()) == [["a"], ["b"]]
+
+
+def test_a_full_disk_gets_one_line_and_changes_nothing(tmp_path):
+    publish(tmp_path, a="1")
+    with pytest.raises(FeargenError, match="no room"), result_folder(tmp_path, "fit") as scratch:
+        (scratch / "a").write_text("half")
+        raise OSError(errno.ENOSPC, "No space left on device")
+    assert {path.name for path in tmp_path.iterdir()} == {"a", MANIFEST}
+    assert (tmp_path / "a").read_text() == "1"

@@ -1,3 +1,4 @@
+import json
 import shutil
 
 import pytest
@@ -6,6 +7,7 @@ from typer.testing import CliRunner
 from feargen.analysis.tables import read_trials, write_trials
 from feargen.cli import app
 from feargen.errors import FeargenError
+from feargen.files import MANIFEST, result_folder
 from feargen.study import assign_arm, study_flow, withdraw
 from tests.study.sessions import write_session
 
@@ -62,3 +64,36 @@ def test_an_unknown_id_erases_nothing(data, person):
     with pytest.raises(FeargenError):
         withdraw(data, person)
     assert len(list(data.glob("*.h5"))) == 2
+
+
+def test_copies_are_erased_or_named(data):
+    (data / "backup").mkdir()
+    for name in ("P1.h5.bak", "backup/P1.h5", "backup/first.old"):
+        shutil.copy(data / "P1.h5", data / name)
+    shutil.copy(data / "P10.h5", data / "backup" / "P10.h5")
+    for name in ("p1_day2.acq", "P10.acq"):
+        (data / name).write_text("a recording")
+    done = withdraw(data, "P1")
+    assert [path.name for path in done.files] == ["P1.h5", "P1.h5.bak"]
+    assert set(done.copies) == {data / name for name in ("backup/P1.h5", "backup/first.old", "p1_day2.acq")}
+    assert all(path.exists() for path in done.copies)
+
+
+def test_a_killed_commands_folder_is_erased_and_a_working_one_named(data):
+    killed = data.parent / "killed" / ".feargen-partial-0a1b2c3d"
+    killed.mkdir(parents=True)
+    (killed / "labels.csv").write_text("P1,physical")
+    with result_folder(data.parent / "busy", "report") as scratch:
+        done = withdraw(data, "P1")
+        assert scratch.exists()
+    assert (done.leftovers, killed.exists()) == ([killed], False)
+    assert done.outputs == {scratch.parent: [scratch.name]}
+
+
+@pytest.mark.parametrize(("note", "named"), [("Left out: P1 (fainted).", True), ("Left out: P10.", False)])
+def test_a_result_of_the_first_release_is_found_by_its_notes(data, note, named):
+    out = data.parent / "fit"
+    out.mkdir()
+    (out / "fit.json").write_text(json.dumps({"notes": [note]}))
+    (out / MANIFEST).write_text(json.dumps({"fit": {"files": {"fit.json": ""}, "participants": ["P10"]}}))
+    assert (out in withdraw(data, "P1").outputs) == named

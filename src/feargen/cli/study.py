@@ -117,6 +117,12 @@ def _print_withdrawal(done: "Withdrawal") -> None:
     typer.echo(
         f"Erased {name_some(done.files) or 'no file'}. The study keeps only the ID {done.participant}."
     )
+    if done.leftovers:
+        typer.echo(f"Erased what interrupted commands had left: {name_some(done.leftovers)}.")
+    if done.copies:
+        typer.echo("These have the ID inside or in their name. Delete those that are this person's:")
+        for path in done.copies:
+            typer.echo(f"  {path}")
     if done.outputs:
         typer.echo("These results still hold their data. Make them again, or delete them:")
         for folder, names in done.outputs.items():
@@ -124,7 +130,7 @@ def _print_withdrawal(done: "Withdrawal") -> None:
     else:
         typer.echo("No result with their data was found.")
     typer.echo(f"Looked under {name_some(done.searched)}; --search adds a folder.")
-    typer.echo("Backups, copies, covariates files and physiological recordings are yours to erase.")
+    typer.echo("Backups and recordings elsewhere, and their rows in your own tables, are yours to erase.")
 
 
 def _print_table(rows: Iterable[Mapping[str, object]]) -> None:

@@ -1,20 +1,18 @@
 """Erasing a person's data at their request, and finding the results that were made from it."""
 
-import re
-from collections.abc import Iterable, Iterator
-from dataclasses import dataclass
+from collections.abc import Iterable
+from contextlib import suppress
+from dataclasses import dataclass, replace
 from pathlib import Path
 
 from feargen.atomic import replace_file
 from feargen.errors import FeargenError, log
-from feargen.files import MANIFEST, read_manifest
-from feargen.session_file import check_participant_id, find_sessions, session_path
+from feargen.files import erase_leftovers, writing_in
+from feargen.session_file import check_participant_id
+from feargen.study import traces
 from feargen.study.ledger import editing, read_ledger, study_folder
 from feargen.study.rules import rules_path
-from feargen.study.screening import try_sessions
 from feargen.text_files import read_toml_text
-
-SEARCH_DEPTH = 4
 
 
 @dataclass(frozen=True)
@@ -25,15 +23,21 @@ class Withdrawal:
     ----------
     files
         The person's own files in the study folder, which are erased.
+    leftovers
+        Hidden folders with half-written results, left by commands that were killed. They are erased.
     outputs
         For each folder of results, its files that were made from the person's data. They are not erased.
+    copies
+        Other files with the ID inside or in their name. They are not erased: another study may use that ID.
     searched
         The folders under which results were looked for.
     """
 
     participant: str
     files: list[Path]
+    leftovers: list[Path]
     outputs: dict[Path, list[str]]
+    copies: list[Path]
     searched: list[Path]
 
 
@@ -41,31 +45,30 @@ def plan_withdrawal(folder: Path | str, participant: str, *, search: Iterable[Pa
     """What `withdraw` would erase and name. Nothing is changed.
 
     Results are looked for beside the study folder, in the working folder, and in the folders of `search`.
+    Copies are looked for in the study folder and in those of `search`.
     """
     folder, key = study_folder(folder), check_participant_id(participant).lower()
-    sessions, unreadable = try_sessions(find_sessions(folder))
-    # By content, so that a renamed copy goes too, and someone else's file under this name stays.
-    files = [session.path for session in sessions if session.header.participant.lower() == key]
-    files += [path for path in unreadable if path == session_path(folder, participant)]
-    for leftover in (f".{participant}.h5.partial", f"._{participant}.h5"):
-        files += folder.glob(leftover, case_sensitive=False)
-    ledger = read_ledger(folder)
+    files, ledger = _own_files(folder, key), read_ledger(folder)
     if not files and key not in ledger.assignments and key not in ledger.withdrawn:
         raise FeargenError(f"{folder} has no participant {participant}. See: feargen study status {folder}")
-    for path in unreadable.keys() - set(files):
-        log.warning(f"{path} cannot be read. Check yourself whether it is {participant}'s.")
+    search = list(search)
     for root in search:
         if not Path(root).is_dir():
             raise FeargenError(f"{root} is not a folder, so it cannot be searched.")
-    roots = [
-        folder.resolve(),
-        folder.resolve().parent,
-        Path.cwd(),
-        *(Path(root).resolve() for root in search),
-    ]
-    roots = list(dict.fromkeys(roots))
-    outputs = {out: names for root in roots for out in _result_folders(root) if (names := _holding(out, key))}
-    return Withdrawal(participant, files, dict(sorted(outputs.items())), roots)
+    given = [Path(root).resolve() for root in (folder, *search)]
+    roots = list(dict.fromkeys([*given, folder.resolve().parent, Path.cwd()]))
+    outputs: dict[Path, list[str]] = {}
+    leftovers: set[Path] = set()
+    for root in roots:
+        results, unfinished = traces.results_under(root, participant)
+        outputs |= results
+        leftovers.update(unfinished)
+    copies = {path for root in given for path in traces.copies_under(root, participant)}
+    copies -= {folder.resolve() / path.name for path in files}
+    copies -= {out / name for out, names in outputs.items() for name in names}
+    return Withdrawal(
+        participant, files, sorted(leftovers), dict(sorted(outputs.items())), sorted(copies), roots
+    )
 
 
 def withdraw(folder: Path | str, participant: str, *, search: Iterable[Path | str] = ()) -> Withdrawal:
@@ -83,7 +86,27 @@ def withdraw(folder: Path | str, participant: str, *, search: Iterable[Path | st
     for path in plan.files:
         path.unlink(missing_ok=True)
     _forget_exclusion(Path(folder), key)
-    return plan
+    for out in {leftover.parent for leftover in plan.leftovers}:
+        # A command that is still writing there keeps its folder, which is named below.
+        with suppress(FeargenError), writing_in(out):
+            erase_leftovers(out)
+    outputs = dict(plan.outputs)
+    for path in filter(Path.exists, plan.leftovers):
+        outputs[path.parent] = [*outputs.get(path.parent, []), path.name]
+    return replace(plan, outputs=outputs, leftovers=[path for path in plan.leftovers if not path.exists()])
+
+
+def _own_files(folder: Path, key: str) -> list[Path]:
+    """By content, so that a renamed copy goes too, and someone else's file under this name stays."""
+    sessions, others = traces.sessions_among(sorted(path for path in folder.iterdir() if path.is_file()))
+    files = [session.path for session in sessions if session.header.participant.lower() == key]
+    for path in others:
+        # A damaged file, a half-written one, or what macOS keeps beside it.
+        if path.name.lower() in (f"{key}.h5", f".{key}.h5.partial", f"._{key}.h5"):
+            files.append(path)
+        elif path.suffix.lower() == ".h5" and not path.name.startswith("."):
+            log.warning(f"{path} cannot be read. Check yourself whether it is this person's.")
+    return files
 
 
 def _forget_exclusion(folder: Path, key: str) -> None:
@@ -103,25 +126,3 @@ def _forget_exclusion(folder: Path, key: str) -> None:
         del table[person]
     if listed:
         replace_file(path, tomlkit.dumps(rules).encode())
-
-
-def _result_folders(root: Path) -> Iterator[Path]:
-    for folder, subfolders, names in root.walk():
-        if MANIFEST in names:
-            yield folder
-        too_deep = len(folder.relative_to(root).parts) >= SEARCH_DEPTH
-        subfolders[:] = [] if too_deep else [name for name in subfolders if not name.startswith(".")]
-
-
-def _holding(out: Path, key: str) -> list[str]:
-    try:
-        results = read_manifest(out).values()
-    except (FeargenError, OSError):
-        log.warning(f"The list of results in {out} cannot be read. Check that folder yourself.")
-        return []
-    # A pooled second session is analysed as "P01 (2)".
-    is_theirs = re.compile(rf"{re.escape(key)}( \(\d+\))?", re.IGNORECASE).fullmatch
-    names = {
-        name for result in results if any(map(is_theirs, result["participants"])) for name in result["files"]
-    }
-    return sorted(name for name in names if (out / name).exists())
