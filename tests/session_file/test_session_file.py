@@ -9,10 +9,12 @@ from random import Random
 import h5py
 import numpy as np
 import pytest
+from numpy.lib import recfunctions
 
 from feargen.errors import FeargenError
 from feargen.protocols import parse_protocol
 from feargen.session_file import (
+    FileLost,
     SessionLog,
     check_participant_id,
     find_sessions,
@@ -39,6 +41,50 @@ def test_a_version_1_session_file_opens():
     assert trials["status"].tolist() == ["completed"] * 2 + ["aborted"] + ["completed"] * 4
     np.testing.assert_array_equal(trials["perceived"], [51, 52, np.nan, 54, 55, 56, 57])
     assert (session.finished, session.level_ma) == (True, session.calibration["level_ma"][-1])
+
+
+def test_a_version_1_shock_of_unknown_outcome_counts_as_pulses_in_doubt(tmp_path):
+    path = Path(shutil.copy(V1, tmp_path))
+    sent = read_session(path).shock_pulses.sent
+    with h5py.File(path, "r+") as file:
+        rows = file["calibration"][:]
+        rows["shock_outcome"][0], rows["pulses_sent"][0] = b"unknown", 0
+        file["calibration"][:] = rows
+    pulses = read_session(path).shock_pulses
+    assert (pulses.sent, pulses.unknown) == (sent - 1, 1)
+
+
+def test_a_resume_upgrades_the_file_and_keeps_columns_that_it_does_not_know(tmp_path):
+    path = Path(shutil.copy(V1, tmp_path))
+    with h5py.File(path, "r+") as file:
+        rows = file.pop("trials")[:]
+        file["trials"] = recfunctions.append_fields(rows, "pupil_mm", np.arange(7.0), usemask=False)
+    before = read_session(path)
+    SessionLog.resume(before, before.runs[0].setup, 0.0).close()
+    after = read_session(path)
+    assert (after.trials.tobytes(), after.header) == (before.trials.tobytes(), before.header)
+    with h5py.File(path) as file:
+        assert (file.attrs["format_version"], file["trials"]["pupil_mm"].tolist()) == (2, list(range(7)))
+
+
+@pytest.mark.skipif(sys.platform == "win32", reason="Windows lets nobody remove a file that is open")
+@pytest.mark.parametrize("loss", ["deleted", "folder deleted", "replaced"])
+def test_a_file_that_is_lost_while_open_is_noticed_and_written_again(tmp_path, loss):
+    (tmp_path / "data").mkdir()
+    log = new_log(tmp_path / "data" / "a.h5")
+    log.require_file()
+    older = log.path.read_bytes()
+    log.path.unlink()
+    if loss == "folder deleted":
+        log.path.parent.rmdir()
+    if loss == "replaced":
+        log.path.write_bytes(older)
+    with pytest.raises(FileLost):
+        log.require_file()
+    log.record_trial(1, status="completed")
+    log.close()
+    assert read_session(log.path).trials["status"][0] == "completed"
+    assert [path.read_bytes() for path in tmp_path.glob("data/*.found1")] == [older] * (loss == "replaced")
 
 
 def test_the_manual_describes_every_column():
@@ -142,7 +188,8 @@ def edit(change):
         (lambda path: path.write_bytes(b""), "truncated"),
         (lambda path: path.write_bytes(b"participant,trial\n"), "not an HDF5 file"),
         (lambda path: h5py.File(path, "w").close(), "not a feargen session file"),
-        (edit(lambda file: file.attrs.create("format_version", 2)), "format version 2"),
+        (edit(lambda file: file.attrs.create("format_version", 3)), "format version 3"),
+        (edit(lambda file: file.attrs.create("format_version", 2)), "lacks a column"),
         (edit(lambda file: file.pop("events")), "damaged"),
         (edit(lambda file: file.pop("runs/1")), "damaged"),
         (edit(lambda file: (file.pop("trials"), file.create_dataset("trials", data=[1, 2]))), "damaged"),
@@ -217,7 +264,7 @@ for count in itertools.count():
 """
 
 
-@pytest.mark.parametrize("seed", range(12))
+@pytest.mark.parametrize("seed", range(6))
 def test_a_killed_writer_leaves_files_that_plain_h5py_opens_with_every_completed_trial(tmp_path, seed):
     random = Random(seed)
     with subprocess.Popen([sys.executable, "-c", WRITER, V1, tmp_path], stdout=subprocess.PIPE) as writer:

@@ -1,12 +1,16 @@
 import multiprocessing
+import subprocess
+import sys
 import time
 from collections import Counter
 from concurrent.futures import ProcessPoolExecutor
+from dataclasses import replace
 
 import pytest
 
 from feargen.errors import FeargenError
-from feargen.study import assign_arm, next_arm, set_stratum, study_status, withdraw
+from feargen.session_file import read_session
+from feargen.study import assign_arm, next_arm, rename_participant, set_stratum, study_status, withdraw
 from tests.study.sessions import write_session
 
 
@@ -50,17 +54,49 @@ def test_a_lost_slot_is_refilled(tmp_path, loss):
     assert next_arm(tmp_path) == "large"
 
 
-@pytest.mark.parametrize(
-    ("started", "states"), [(True, ["running", "unfinished"]), (False, ["reserved", "no file"])]
-)
-def test_a_slot_is_held_until_its_session_is_given_up(tmp_path, next_day, started, states):
-    (tmp_path / "exclusions.toml").write_text("unfinished = true", encoding="utf-8")
-    arm = assign_arm(tmp_path, "differential", "A")
-    if started:
-        write_session(tmp_path, "A", arm=arm, trials=3, ending=None)
-    assert (study_status(tmp_path)[0].state, next_arm(tmp_path, "differential")) == (states[0], "large")
+def standing(folder):
+    return study_status(folder)[0].state, next_arm(folder, "differential")
+
+
+def test_a_reserved_slot_is_held_until_it_is_given_up(tmp_path, next_day):
+    assign_arm(tmp_path, "differential", "A")
+    assert standing(tmp_path) == ("reserved", "large")
     next_day()
-    assert (study_status(tmp_path)[0].state, next_arm(tmp_path, "differential")) == (states[1], "small")
+    assert standing(tmp_path) == ("no file", "small")
+
+
+def test_a_session_is_running_only_while_its_process_lives(tmp_path):
+    (tmp_path / "exclusions.toml").write_text("unfinished = true", encoding="utf-8")
+    run(tmp_path, "A", trials=3, ending=None)
+    holder = (
+        "import sys; from feargen.study.running import hold_participant as hold\n"
+        "with hold(sys.argv[1], 'a'): print(flush=True); input()"
+    )
+    pipes = {"stdin": subprocess.PIPE, "stdout": subprocess.PIPE}
+    with subprocess.Popen([sys.executable, "-c", holder, tmp_path], **pipes) as session:
+        session.stdout.readline()
+        assert standing(tmp_path) == ("running", "large")
+        with pytest.raises(FeargenError, match="is running, so nothing was changed"):
+            rename_participant(tmp_path, "A", "B")
+        session.kill()
+    assert standing(tmp_path) == ("unfinished", "small")
+
+
+def test_a_mistyped_id_is_corrected_everywhere_and_nothing_else_changes(tmp_path):
+    run(tmp_path, "Peeters", "patient")
+    run(tmp_path, "P2", "patient")
+    before = read_session(tmp_path / "Peeters.h5")
+    (tmp_path / "exclusions.toml").write_text('[participants]\npeeters = "fell asleep"', encoding="utf-8")
+    for old, new, message in [("Peeters", "p2", "already used"), ("P9", "P1", "no session of P9")]:
+        with pytest.raises(FeargenError, match=message):
+            rename_participant(tmp_path, old, new)
+    assert rename_participant(tmp_path, "PEETERS", "P1") == []
+    after, entry = read_session(tmp_path / "P1.h5"), study_status(tmp_path)[0]
+    assert (after.trials.tobytes(), after.runs) == (before.trials.tobytes(), before.runs)
+    assert after.header == replace(before.header, participant="P1")
+    assert (entry.participant, entry.stratum, bool(entry.excluded)) == ("P1", "patient", True)
+    assert not list(tmp_path.glob("*eeters*"))
+    assert b"eeters" not in (tmp_path / "study.json").read_bytes()
 
 
 def test_a_second_attempt_gets_the_same_arm(tmp_path):

@@ -70,6 +70,21 @@ def stratum(
 
 
 @study.command()
+def rename(
+    folder: Folder,
+    old: Annotated[str, typer.Argument(metavar="OLD")],
+    new: Annotated[str, typer.Argument(metavar="NEW")],
+) -> None:
+    """Correct a mistyped ID."""
+    from feargen.study import rename_participant
+
+    stale = rename_participant(folder, old, new)
+    typer.echo(f"{old} is now {new}. Correct it yourself in recordings, backups and covariates files.")
+    if stale:
+        typer.echo(f"These still have the old ID, so make them again or delete them: {name_some(stale)}")
+
+
+@study.command()
 def rules(folder: Folder) -> None:
     """Write a file of exclusion rules to edit."""
     from feargen.study import write_rules

@@ -18,11 +18,12 @@ from feargen.session_file.names import (
     session_path,
 )
 from feargen.session_file.reader import read_session
-from feargen.session_file.writer import SessionLog
+from feargen.session_file.writer import FileLost, SessionLog, copy_for
 
 __all__ = [
     "FORMAT_VERSION",
     "Ending",
+    "FileLost",
     "Header",
     "Outcome",
     "Run",
@@ -31,6 +32,7 @@ __all__ = [
     "Setup",
     "TrialStatus",
     "check_participant_id",
+    "copy_for",
     "find_sessions",
     "make_session_folder",
     "new_session_path",

@@ -2,17 +2,15 @@
 
 from dataclasses import dataclass, fields
 from enum import StrEnum
-from functools import cache
 from pathlib import Path
 from typing import Any
 
-import h5py
 import numpy as np
 
 from feargen.records import PlannedTrial
 
 FORMAT = "feargen-session"
-FORMAT_VERSION = 1
+FORMAT_VERSION = 2
 
 
 class TrialStatus(StrEnum):
@@ -41,7 +39,7 @@ class Ending(StrEnum):
     CRASHED = "crashed"  # Never written: it is what a run without an ending is called.
 
 
-# Text columns are UTF-8 of a fixed width in bytes, so that a row can be overwritten in place.
+# The layout of each table. A file may have further columns, which are read and kept.
 COLUMNS = {
     "trials": {
         "number": "<i4",
@@ -74,6 +72,8 @@ COLUMNS = {
         "planned_probe_time_s": "<f8",
         "probe_time_s": "<f8",
         "dropped_frames": "<i4",
+        "pulses_unknown": "<i2",
+        "early_clicks": "<i2",
     },
     "calibration": {
         "run": "<i2",
@@ -83,6 +83,7 @@ COLUMNS = {
         "pulses_sent": "<i2",
         "pain": "<f8",
         "decision": "S8",
+        "pulses_unknown": "<i2",
     },
     "events": {
         "run": "<i2",
@@ -97,16 +98,12 @@ COLUMNS = {
 MOMENT_SUFFIXES = ("onset_s", "offset_s", "time_s")
 
 
-@cache
-def row_type(name: str) -> np.dtype:
-    """How a row of this table is stored."""
-    columns = COLUMNS[name]
-    formats = [
-        h5py.string_dtype("utf-8", int(kind[1:])) if kind[0] == "S" else kind for kind in columns.values()
-    ]
-    layout: Any = {"names": list(columns), "formats": formats}
-    # A power of two divides a sector.
-    return np.dtype(layout | {"itemsize": 1 << (np.dtype(layout).itemsize - 1).bit_length()})
+@dataclass(frozen=True)
+class Tally:
+    """What was sent in a session, calibration included. The wire saw from `sent` to `sent + unknown`."""
+
+    sent: int
+    unknown: int
 
 
 @dataclass(frozen=True)
@@ -150,6 +147,13 @@ class Run:
     detail: str
 
 
+def ending_of(number: int, events: np.ndarray) -> tuple[Ending, str]:
+    """How a run ended, and the detail."""
+    rows = events[["run", "kind", "detail"]].tolist()
+    endings = [(Ending(kind), detail) for run, kind, detail in rows if run == number and kind in Ending]
+    return endings[-1] if endings else (Ending.CRASHED, "")
+
+
 @dataclass(frozen=True, eq=False)
 class Session:
     """Everything in a session file.
@@ -168,7 +172,7 @@ class Session:
     calibration
         A structured array with a row for each calibration step.
     events
-        A structured array of starts, accepted levels, breaks, pauses and endings.
+        A structured array of starts, accepted levels, breaks, pauses, lost devices and endings.
     """
 
     path: Path
@@ -214,6 +218,12 @@ class Session:
         """Shocks, calibration included, that were sent or may have been."""
         outcomes = np.concatenate([self.calibration["shock_outcome"], self.trials["shock_outcome"]])
         return int(np.isin(outcomes, [Outcome.SENT, Outcome.UNKNOWN]).sum())
+
+    @property
+    def shock_pulses(self) -> Tally:
+        """The rising edges on the shock line."""
+        tables = (self.calibration, self.trials)
+        return Tally(*(int(sum(t[name].sum() for t in tables)) for name in ("pulses_sent", "pulses_unknown")))
 
     @property
     def last_time_s(self) -> float:

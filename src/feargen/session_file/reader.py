@@ -1,8 +1,8 @@
 """Reading a session file, with h5py's low level: the high one works out each type anew for each file."""
 
 import json
-from dataclasses import fields
-from functools import cache
+from dataclasses import MISSING, fields
+from functools import cache, partial
 from pathlib import Path
 from typing import Any, get_args
 
@@ -14,14 +14,15 @@ from feargen.session_file.contents import (
     COLUMNS,
     FORMAT,
     FORMAT_VERSION,
-    Ending,
     Header,
     Run,
     Session,
     Setup,
     TrialStatus,
-    row_type,
+    ending_of,
 )
+from feargen.session_file.layout import decoded, layout_of
+from feargen.session_file.upgrades import upgraded
 
 MAX_FILE_BYTES = 64 * 2**20
 
@@ -42,8 +43,8 @@ def read_session(path: Path | str) -> Session:
     try:
         # No lock: it would fail on some network drives, and the writer never restructures an open file.
         with h5py.File(path, "r", locking=False) as file:
-            _check_format(path, file.id)
-            return _read(path, file.id)
+            version = _version(path, file.id)
+            return _whole(upgraded(_read(path, file.id), version))
     except PermissionError:
         raise
     except (OSError, KeyError, ValueError, TypeError, AttributeError, RuntimeError) as error:
@@ -53,7 +54,7 @@ def read_session(path: Path | str) -> Session:
         ) from error
 
 
-def _check_format(path: Path, file: h5py.h5f.FileID) -> None:
+def _version(path: Path, file: h5py.h5f.FileID) -> int:
     try:
         is_ours = _attribute(file, "format", str) == FORMAT
     except (KeyError, OSError, TypeError, ValueError):
@@ -65,33 +66,41 @@ def _check_format(path: Path, file: h5py.h5f.FileID) -> None:
             f"{path} has format version {version}, and this feargen reads up to {FORMAT_VERSION}. "
             "Install a newer feargen."
         )
+    return version
 
 
 def _read(path: Path, file: h5py.h5f.FileID) -> Session:
-    stored = {name: _stored_table(file, name) for name in COLUMNS}
-    trials = _decoded(stored["trials"], "trials")
-    if not len(trials) or not set(trials["status"].tolist()) <= set(TrialStatus):
-        raise ValueError("its trial table is blank")
+    """The file as it is stored, whatever its version."""
+    trials = decoded(_stored_table(file, "trials"))
     calibration, events = (
-        _decoded(stored[name][stored[name]["run"] > 0], name) for name in ("calibration", "events")
+        decoded(table[table["run"] > 0])
+        for table in map(partial(_stored_table, file), ("calibration", "events"))
     )
     count = max(h5py.h5g.open(file, b"runs").get_num_objs(), 1)
     runs = tuple(_run(number, file, events) for number in range(1, count + 1))
     return Session(path, _record(Header, file), runs, trials, calibration, events)
 
 
+def _whole(session: Session) -> Session:
+    for name, columns in COLUMNS.items():
+        stored = layout_of(getattr(session, name).dtype)
+        if any(stored.get(column, " ")[0] != kind[0] for column, kind in columns.items()):
+            raise ValueError(f"its table {name} lacks a column")
+    if not len(session.trials) or not set(session.trials["status"].tolist()) <= set(TrialStatus):
+        raise ValueError("its trial table is blank")
+    return session
+
+
 def _run(number: int, file: h5py.h5f.FileID, events: np.ndarray) -> Run:
     group = h5py.h5g.open(file, b"runs/%d" % number)
-    rows = events[["run", "kind", "detail"]].tolist()
-    endings = [(Ending(kind), detail) for run, kind, detail in rows if run == number and kind in Ending]
     start_s, gap_s = (_attribute(group, name, float) for name in ("start_s", "gap_s"))
-    return Run(number, _record(Setup, group), start_s, gap_s, *(endings or [(Ending.CRASHED, "")])[-1])
+    return Run(number, _record(Setup, group), start_s, gap_s, *ending_of(number, events))
 
 
 def _record(kind: Any, group: h5py.h5g.GroupID) -> Any:
     values = {}
     for field in fields(kind):
-        if field.default is None and not h5py.h5a.exists(group, field.name.encode()):
+        if field.default is not MISSING and not h5py.h5a.exists(group, field.name.encode()):
             continue
         if field.name in ("truth", "versions"):
             values[field.name] = json.loads(_attribute(group, field.name, str))
@@ -112,24 +121,16 @@ def _hdf5_type(dtype: np.dtype) -> h5py.h5t.TypeID:
 
 
 def _stored_table(file: h5py.h5f.FileID, name: str) -> np.ndarray:
-    dataset, row = h5py.h5d.open(file, name.encode()), row_type(name)
+    dataset = h5py.h5d.open(file, name.encode())
+    row = _row_type(dataset.get_type().encode())
     (rows,) = dataset.shape
-    if rows * row.itemsize > MAX_FILE_BYTES or dataset.get_type().get_nmembers() < len(COLUMNS[name]):
+    if rows * row.itemsize > MAX_FILE_BYTES or not layout_of(row):
         raise ValueError(f"its table {name} has the wrong shape")
     stored = np.zeros(rows, row)
     dataset.read(h5py.h5s.ALL, h5py.h5s.ALL, stored, _hdf5_type(row))
     return stored
 
 
-def _decoded(stored: np.ndarray, table_name: str) -> np.ndarray:
-    """The table with its text as `str`."""
-    columns = COLUMNS[table_name]
-    table = np.empty(len(stored), [(name, kind.replace("S", "U")) for name, kind in columns.items()])
-    for name, kind in columns.items():
-        # Clipping a text to its column can cut a character in half.
-        table[name] = (
-            [cell.decode(errors="ignore") for cell in stored[name].tolist()]
-            if kind[0] == "S"
-            else stored[name]
-        )
-    return table
+@cache
+def _row_type(description: bytes) -> np.dtype:
+    return h5py.h5t.decode(description).dtype

@@ -13,6 +13,7 @@ import os
 from collections.abc import Sequence
 from dataclasses import dataclass
 from datetime import datetime
+from itertools import count
 from pathlib import Path
 from typing import TYPE_CHECKING, Any
 
@@ -28,18 +29,23 @@ from feargen.session_file.contents import (
     MOMENT_SUFFIXES,
     Header,
     Outcome,
+    Run,
     Session,
     Setup,
     TrialStatus,
-    row_type,
+    ending_of,
 )
+from feargen.session_file.layout import blank, decoded, encoded, layout_of
 
 if TYPE_CHECKING:
     from feargen.records import PlannedTrial
 
 _SECTOR_BYTES = 512
 _SPARE_ROWS = 64
-_MOMENTS = frozenset(name for table in COLUMNS.values() for name in table if name.endswith(MOMENT_SUFFIXES))
+
+
+class FileLost(FeargenError):
+    """The file of a running session was deleted, moved or replaced."""
 
 
 @dataclass(frozen=True)
@@ -87,7 +93,7 @@ class SessionLog:
     ) -> SessionLog:
         if path.exists():
             raise FeargenError(f"{path} already exists, and nothing was overwritten. Choose another ID.")
-        tables = {name: _blank(name, 0) for name in COLUMNS} | {"trials": _planned(trials)}
+        tables = {name: blank(layout, 0) for name, layout in COLUMNS.items()} | {"trials": _planned(trials)}
         return cls(path, header, [_RunStart(setup, 0.0, 0.0)], tables, now_s, durable)
 
     @classmethod
@@ -97,7 +103,8 @@ class SessionLog:
         # The wall clock may have been set back; the session's time still only moves on.
         start_s = max(elapsed.total_seconds(), session.last_time_s)
         runs.append(_RunStart(setup, start_s, start_s - session.last_time_s))
-        tables = {name: _encoded(name, getattr(session, name)) for name in COLUMNS}
+        held = {name: getattr(session, name) for name in COLUMNS}
+        tables = {name: encoded(layout_of(table.dtype), table) for name, table in held.items()}
         return cls(session.path, session.header, runs, tables, now_s, durable)
 
     def record_trial(self, number: int, **values: Any) -> None:
@@ -113,14 +120,44 @@ class SessionLog:
     def add_event(self, kind: str, time_s: float, **values: Any) -> None:
         self._add("events", {"kind": kind, "time_s": time_s, **values})
 
+    def so_far(self) -> Session:
+        """What has been recorded, without reading the disk."""
+        tables = {name: decoded(table[: self._used[name]]) for name, table in self._tables.items()}
+        runs = tuple(
+            Run(number, run.setup, run.start_s, run.gap_s, *ending_of(number, tables["events"]))
+            for number, run in enumerate(self._runs, start=1)
+        )
+        return Session(self.path, self._header, runs, **tables)
+
+    def require_file(self) -> None:
+        """Raise `FileLost` if records no longer reach `path`. Writes to a deleted file succeed unseen."""
+        if self._is_lost():
+            raise FileLost(f"The file {self.path} was deleted, moved or replaced while its session ran")
+
     def close(self) -> None:
+        """Close the file. If it was lost, everything recorded is written anew."""
         self._file.close()
+        if not self._is_lost():
+            return
+        self.path.parent.mkdir(parents=True, exist_ok=True)
+        if self.path.exists():
+            # It may be an older copy, from which a resume would repeat shocks. Or it is someone else's.
+            places = (self.path.with_name(f"{self.path.name}.found{number}") for number in count(1))
+            self.path.rename(next(place for place in places if not place.exists()))
+        self._make_room()
+
+    def _is_lost(self) -> bool:
+        try:
+            return _identity(self.path) != self._identity
+        except OSError:
+            return True
 
     def _add(self, name: str, values: dict[str, Any]) -> int:
         index = self._used[name]
         if index == len(self._tables[name]):
+            self.require_file()
             # Windows cannot replace a file that is open.
-            self.close()
+            self._file.close()
             try:
                 self._make_room()
             finally:
@@ -133,7 +170,7 @@ class SessionLog:
         table = self._tables[name]
         row = table[index]
         for column, value in values.items():
-            if column in _MOMENTS:
+            if column.endswith(MOMENT_SUFFIXES):
                 value += self._shift_s
             row[column] = value.encode(errors="replace") if isinstance(value, str) else value
         self._file.seek(self._offsets[name] + index * table.itemsize)
@@ -145,14 +182,12 @@ class SessionLog:
     def _make_room(self) -> None:
         """Write the file anew with spare rows. If that fails, this log still describes the old file."""
         tables = self._tables | {
-            name: np.concatenate(
-                [self._tables[name][: self._used[name]], _blank(name, _SPARE_ROWS)], dtype=row_type(name)
-            )
+            name: _with_spare_rows(self._tables[name][: self._used[name]])
             for name in ("calibration", "events")
         }
         image, offsets = _image(self._header, self._runs, tables)
         replace_file(self.path, image, durable=self._durable)
-        self._tables, self._offsets = tables, offsets
+        self._tables, self._offsets, self._identity = tables, offsets, _identity(self.path)
 
     def _open(self) -> None:
         self._file = self.path.open("r+b", buffering=0)
@@ -180,22 +215,14 @@ def _set_attributes(group: h5py.Group, values: dict[str, Any]) -> None:
             group.attrs[name] = json.dumps(value) if isinstance(value, dict) else value
 
 
-def _blank(name: str, rows: int) -> np.ndarray:
-    table = np.zeros(rows, row_type(name))
-    for column, kind in COLUMNS[name].items():
-        if kind == "<f8":
-            table[column] = np.nan
-    return table
+def _identity(path: Path) -> tuple[int, int]:
+    status = path.stat()
+    return status.st_ino, status.st_size
 
 
-def _encoded(name: str, columns: Any) -> np.ndarray:
-    """A table as it is stored, from a structured array or a dictionary of some of its columns."""
-    names = list(columns) if isinstance(columns, dict) else columns.dtype.names
-    table = _blank(name, len(columns[names[0]]))
-    for column in names:
-        is_text = COLUMNS[name][column][0] == "S"
-        table[column] = [cell.encode() for cell in columns[column]] if is_text else columns[column]
-    return table
+def _with_spare_rows(table: np.ndarray) -> np.ndarray:
+    spare = blank(layout_of(table.dtype), _SPARE_ROWS)
+    return np.concatenate([table, spare], dtype=spare.dtype)
 
 
 def _planned(trials: Sequence[PlannedTrial]) -> np.ndarray:
@@ -207,4 +234,15 @@ def _planned(trials: Sequence[PlannedTrial]) -> np.ndarray:
         "shock_outcome": [Outcome.PENDING if trial.shock else Outcome.NONE for trial in trials],
         "probe_outcome": [Outcome.NONE if trial.probe_s is None else Outcome.PENDING for trial in trials],
     }
-    return _encoded("trials", columns)
+    return encoded(COLUMNS["trials"], columns)
+
+
+def copy_for(session: Session, participant: str, path: Path) -> None:
+    """Write a session's file at `path` with another ID in it. Nothing else changes, not even its version."""
+    buffer = io.BytesIO()
+    # Copied and not edited, because HDF5 would leave the old ID behind in unused space.
+    with h5py.File(session.path, "r", locking=False) as old, h5py.File(buffer, "w") as new:
+        new.attrs.update({**old.attrs, "participant": participant})
+        for name in old:
+            old.copy(name, new)
+    replace_file(path, buffer.getvalue())

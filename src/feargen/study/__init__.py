@@ -1,6 +1,7 @@
 """A study's records, kept in the folder of its session files: arms, exclusions and withdrawals."""
 
 from feargen.study.arms import assign_arm, next_arm, set_stratum
+from feargen.study.renaming import rename_participant
 from feargen.study.rules import write_rules
 from feargen.study.screening import FlowStep, Screening, screen, study_flow
 from feargen.study.status import Entry, study_status
@@ -14,6 +15,7 @@ __all__ = [
     "assign_arm",
     "next_arm",
     "plan_withdrawal",
+    "rename_participant",
     "screen",
     "set_stratum",
     "study_flow",

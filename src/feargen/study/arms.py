@@ -4,6 +4,8 @@ from __future__ import annotations
 
 import re
 from collections import Counter
+from collections.abc import Iterator
+from contextlib import contextmanager
 from dataclasses import replace
 from datetime import datetime
 from pathlib import Path
@@ -54,10 +56,7 @@ def assign_arm(
         raise FeargenError(f"Protocol {protocol.name} has no arm {arm!r}. It has {name_some(protocol.arms)}.")
     folder.mkdir(parents=True, exist_ok=True)
     with editing(folder) as ledger:
-        if key in ledger.withdrawn:
-            raise FeargenError(
-                f"{participant} withdrew from this study, so that ID is closed. Choose another."
-            )
+        ledger.refuse_withdrawn(participant)
         if (path := session_path(folder, participant)).exists():
             return read_session(path).header.arm
         stratum = _spelled(stratum, ledger)
@@ -72,6 +71,22 @@ def assign_arm(
         arm = arm or _scarcest(protocol, stratum, [row for row in rows if row is not earlier])
         ledger.assignments[key] = Assignment(participant, protocol.name, arm, stratum, _now())
         return arm
+
+
+@contextmanager
+def reserved_arm(
+    folder: Path, protocol: Protocol, participant: str, stratum: str | None, arm: str | None
+) -> Iterator[str]:
+    """`assign_arm` for a session that is about to begin. If it leaves no file, the slot is free again."""
+    key = participant.lower()
+    was_reserved = key in read_ledger(folder).assignments
+    arm = assign_arm(folder, protocol, participant, stratum, arm=arm)
+    try:
+        yield arm
+    finally:
+        if not was_reserved and folder.is_dir() and not session_path(folder, participant).exists():
+            with editing(folder) as ledger:
+                ledger.assignments.pop(key, None)
 
 
 def next_arm(

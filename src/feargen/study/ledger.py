@@ -34,6 +34,12 @@ class Ledger:
         assignment = self.assignments.get(participant.lower())
         return assignment.stratum if assignment else None
 
+    def refuse_withdrawn(self, participant: str) -> None:
+        if participant.lower() in self.withdrawn:
+            raise FeargenError(
+                f"{participant} withdrew from this study, so that ID is closed. Choose another."
+            )
+
 
 def study_folder(folder: Path | str) -> Path:
     if not Path(folder).is_dir():

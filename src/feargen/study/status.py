@@ -6,12 +6,13 @@ from datetime import datetime
 from pathlib import Path
 
 from feargen.errors import FeargenError, log
-from feargen.session_file import Ending, Session, TrialStatus, find_sessions
+from feargen.session_file import Session, TrialStatus, find_sessions
 from feargen.study.ledger import Assignment, Ledger, read_ledger, study_folder
 from feargen.study.rules import BY_NAME
+from feargen.study.running import is_running
 from feargen.study.screening import WITHDREW, screen, try_sessions
 
-# After this long without a sign of life, a reserved arm or a session without an ending is given up.
+# After this long, an arm that was reserved for a session which never began is given up.
 PATIENCE_S = 3600
 
 
@@ -78,7 +79,7 @@ def _recorded(session: Session, ledger: Ledger, excluded: str) -> Entry:
         return Entry(header.participant, "withdrawn")
     if session.finished:
         state = "finished"
-    elif session.ending == Ending.CRASHED and time.time() - session.path.stat().st_mtime < PATIENCE_S:
+    elif is_running(session.path.parent, header.participant):
         state = "running"
         # The rules judge whole sessions; only a person listed by name is out already.
         excluded = excluded if excluded.startswith(BY_NAME) else ""

@@ -1,0 +1,86 @@
+"""Tables in their two forms: with text as `str` in memory, and as UTF-8 of a fixed width on the disk.
+
+A layout gives each column's NumPy type code as it is stored, such as "<f8" or "S16". The width in bytes is
+fixed so that a row can be overwritten in place.
+"""
+
+from collections.abc import Mapping
+from functools import cache
+from typing import Any
+
+import h5py
+import numpy as np
+
+type Layout = Mapping[str, str]
+
+
+def layout_of(row: np.dtype) -> dict[str, str]:
+    """The layout of a table in either form."""
+    return dict(_columns(row))
+
+
+def blank(layout: Layout, rows: int) -> np.ndarray:
+    """Stored rows with nothing recorded: NaN, 0, false or empty text."""
+    return np.repeat(_blank_row(tuple(layout.items())), rows)
+
+
+def encoded(layout: Layout, columns: Any) -> np.ndarray:
+    """A stored table, from a structured array or a dictionary of some of its columns."""
+    names = list(columns) if isinstance(columns, dict) else columns.dtype.names
+    table = blank(layout, len(columns[names[0]]))
+    for name in names:
+        table[name] = [cell.encode() for cell in columns[name]] if layout[name][0] == "S" else columns[name]
+    return table
+
+
+def decoded(stored: np.ndarray) -> np.ndarray:
+    """A stored table with its text as `str`."""
+    layout = layout_of(stored.dtype)
+    table = np.empty(len(stored), _memory_row(layout))
+    for name, kind in layout.items():
+        # Clipping a text to its column can cut a character in half.
+        table[name] = (
+            [cell.decode(errors="ignore") for cell in stored[name].tolist()]
+            if kind[0] == "S"
+            else stored[name]
+        )
+    return table
+
+
+def with_columns(table: np.ndarray, added: Layout) -> np.ndarray:
+    """A copy of a decoded table, with blank columns for those of `added` that it lacks."""
+    own = layout_of(table.dtype)
+    wider = np.zeros(len(table), _memory_row(own | {name: added[name] for name in added if name not in own}))
+    for name, kind in added.items():
+        if kind == "<f8":
+            wider[name] = np.nan
+    wider[list(own)] = table
+    return wider
+
+
+def _memory_row(layout: Layout) -> list[tuple[str, str]]:
+    return [(name, kind.replace("S", "U")) for name, kind in layout.items()]
+
+
+@cache
+def _columns(row: np.dtype) -> tuple[tuple[str, str], ...]:
+    def code(cell: np.dtype) -> str:
+        if cell.kind in "SU":
+            return f"S{cell.itemsize // (4 if cell.kind == 'U' else 1)}"
+        if cell.kind not in "biuf":
+            raise ValueError(f"a column holds {cell}")
+        return "?" if cell.kind == "b" else cell.newbyteorder("<").str
+
+    return tuple((name, code(row[name])) for name in row.names or ())
+
+
+@cache
+def _blank_row(columns: tuple[tuple[str, str], ...]) -> np.ndarray:
+    formats = [h5py.string_dtype("utf-8", int(kind[1:])) if kind[0] == "S" else kind for _, kind in columns]
+    fields: Any = {"names": [name for name, _ in columns], "formats": formats}
+    # A power of two divides a sector.
+    row = np.zeros(1, fields | {"itemsize": 1 << (np.dtype(fields).itemsize - 1).bit_length()})
+    for name, kind in columns:
+        if kind == "<f8":
+            row[name] = np.nan
+    return row
