@@ -13,6 +13,7 @@ from serial.tools.list_ports import comports
 
 from feargen.errors import FeargenError, log, name_some
 from feargen.hardware.lines import LOW_S, OVERDUE_S
+from feargen.hardware.port_sharing import other_holder
 from feargen.hardware.rig import own_port
 from feargen.hardware.rig_file import RigSettings, ScreenSettings
 from feargen.protocols import Protocol
@@ -85,9 +86,11 @@ def _port(rig: RigSettings) -> Iterator[Problem]:
         yield Problem(f"There is no port {address}", "Plug the box in, or find it with: feargen rig list")
     try:
         with own_port(rig.port):
-            return
+            holder = other_holder(address) if rig.port.box.serial else None
     except FeargenError:
-        yield Problem(f"The port {address} is in use by another feargen", "End that one first.")
+        holder = "another feargen"
+    if holder:
+        yield Problem(f"The port {address} is in use by {holder}", "End that one first.")
 
 
 def _limits(rig: RigSettings, protocol: Protocol) -> Iterator[Problem]:

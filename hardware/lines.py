@@ -29,18 +29,19 @@ class Lines:
     bit again. A marker that comes during a pulse waits for its end.
     """
 
-    def __init__(self, port: Port, clock: Clock, high_s: float, self_clearing: bool) -> None:
-        self._port, self._clock = port, clock
+    def __init__(
+        self, port: Port, clock: Clock, high_s: float, self_clearing: bool, answers: bool = False
+    ) -> None:
+        self._port, self._clock, self._answers = port, clock, answers
         self._high_s, self._self_clearing = high_s, self_clearing
         self._free_s = -math.inf
-        self._broken = False
+        self.broken = False
         self._lock = threading.RLock()
 
     def pulse(self, bits: int, delivery: Delivery, due_s: float = math.inf) -> bool:
         """Raise and lower these lines together. Returns False, with nothing sent, if they are overdue."""
         with self._lock:
-            if self._broken:
-                raise PortError("The port failed earlier, so nothing more is sent. Start again.")
+            self._refuse_if_broken()
             self._clock.sleep_until(self._free_s)
             if self._clock.now() > due_s + OVERDUE_S * self._clock.speed:
                 return False
@@ -49,7 +50,7 @@ class Lines:
                 if not self._self_clearing:
                     self._port.set_lines(0)
             except BaseException:
-                self._broken = True
+                self.broken = True
                 # Once only. Lowering can complete a half-sent trigger, so the next try waits for the port's
                 # closing, when the stimulator is off.
                 with suppress(PortError):
@@ -58,12 +59,35 @@ class Lines:
             self._free_s = self._clock.now() + LOW_S
             return True
 
+    def ask(self) -> None:
+        """Raise `PortError` if a box that can answer does not. Nothing more is sent after that."""
+        with self._lock:
+            self._refuse_if_broken()
+            if self._answers:
+                try:
+                    self._port.ask()
+                except BaseException:
+                    self.broken = True
+                    raise
+
+    def confirm(self, delivery: Delivery) -> None:
+        """A box that answers after these pulses has had them. One that is silent may have had any number."""
+        if delivery.pulses and not self.broken:
+            pulses, time_s = delivery.pulses, delivery.time_s
+            delivery.pulses, delivery.time_s, delivery.in_doubt = 0, math.nan, True
+            self.ask()
+            delivery.pulses, delivery.time_s, delivery.in_doubt = pulses, time_s, False
+
     def lower(self) -> None:
         with self._lock:
             self._port.set_lines(0)
             # On a self-clearing box a zero takes its turn like any other byte.
             self._free_s = self._clock.now() + LOW_S + (self._high_s if self._self_clearing else 0.0)
             self._clock.sleep_until(self._free_s)
+
+    def _refuse_if_broken(self) -> None:
+        if self.broken:
+            raise PortError("The port failed earlier, so nothing more is sent. Start again.")
 
     def _raise(self, bits: int, delivery: Delivery) -> None:
         delivery.in_doubt = True

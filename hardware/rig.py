@@ -4,17 +4,19 @@ from __future__ import annotations
 
 from collections.abc import Iterator
 from contextlib import AbstractContextManager, ExitStack, contextmanager, nullcontext, suppress
-from dataclasses import dataclass
+from dataclasses import dataclass, field
+from functools import partial
 
 from feargen.hardware.clock import Clock
+from feargen.hardware.health import ALIVE, CANNOT_TELL, LOST, MOCK, Loss, Watched
 from feargen.hardware.lines import Delivery, Lines
-from feargen.hardware.locks import sole_owner
 from feargen.hardware.lsl import MarkerStream
 from feargen.hardware.ports import PortError
 from feargen.hardware.rig_file import PortSettings, RigSettings, StartleSettings
 from feargen.hardware.speaker import Speaker
 from feargen.hardware.startle import LineStartle, NoStartle, SoundStartle, Startle
 from feargen.hardware.stimulator import Stimulator
+from feargen.locks import sole_owner
 
 
 @dataclass(frozen=True)
@@ -24,6 +26,35 @@ class Rig:
     stimulator: Stimulator
     startle: Startle
     stream: MarkerStream | None
+    watched: list[Watched]
+    _states: dict[str, str] = field(default_factory=dict)
+
+    @property
+    def health(self) -> dict[str, str]:
+        """One word on each device, as of the last `check`. This touches none, so any thread may ask."""
+        port = self.settings.port
+        box = MOCK if port.box.mock else ALIVE if port.answers else CANNOT_TELL
+        return {"box": LOST if self.lines.broken else box} | self._states
+
+    def check(self) -> list[Loss]:
+        """Ask the box, and list the other devices that have gone. Not for use while a stimulus is shown.
+
+        Raises
+        ------
+        PortError
+            If the box is silent. Its lines are then unknown, so the session cannot go on.
+        """
+        self.lines.ask()
+        for device in self.watched:
+            self._states[device.loss.device] = ALIVE if device.is_alive() else LOST
+        return [device.loss for device in self.watched if self._states[device.loss.device] == LOST]
+
+    def reconnect(self) -> list[Loss]:
+        """Look for the devices that have gone, then `check`."""
+        for device in self.watched:
+            if not device.is_alive():
+                device.reconnect()
+        return self.check()
 
     def announce(self, text: str, time_s: float) -> None:
         """Send an event over LSL, if that is on."""
@@ -43,17 +74,22 @@ def open_rig(settings: RigSettings, clock: Clock, probe_s: float, shocks_before:
     with ExitStack() as devices:
         lines = devices.enter_context(open_lines(settings.port, clock))
         startle: Startle = NoStartle()
+        watched: list[Watched] = []
         if settings.startle.source == "line":
             startle = LineStartle(lines, settings.startle.bit | settings.markers.probe)
         elif settings.startle.source == "sound":
-            speaker = open_rig_speaker(settings.startle, probe_s)
-            devices.callback(speaker.close)
-            startle = SoundStartle(speaker, lines, clock, settings.markers.probe)
+            open_speaker = partial(open_rig_speaker, settings.startle, probe_s)
+            startle = SoundStartle(open_speaker, lines, clock, settings.markers.probe)
+            devices.callback(startle.close)
+            watched.append(startle)
         stream = MarkerStream(settings.lsl, clock) if settings.lsl else None
         if stream:
             devices.callback(stream.close)
+            watched.append(stream)
         stimulator = Stimulator(lines, clock, settings.stimulator, shocks_before)
-        yield Rig(settings, lines, stimulator, startle, stream)
+        rig = Rig(settings, lines, stimulator, startle, stream, watched)
+        rig.check()
+        yield rig
 
 
 @contextmanager
@@ -63,8 +99,9 @@ def open_lines(settings: PortSettings, clock: Clock) -> Iterator[Lines]:
         owned.enter_context(own_port(settings))
         port = settings.box.open(settings.address, settings.baud or settings.box.baud or 0)
         owned.callback(port.close)
-        lines = Lines(port, clock, settings.high_s, settings.box.clears_after_s is not None)
+        lines = Lines(port, clock, settings.high_s, settings.box.clears_after_s is not None, settings.answers)
         lines.lower()
+        lines.ask()
         try:
             yield lines
         finally:

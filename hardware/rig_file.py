@@ -5,7 +5,7 @@ from importlib.resources import files
 from pathlib import Path
 from typing import Annotated, Any, Literal, Self
 
-from pydantic import BeforeValidator, Field, PrivateAttr, ValidationInfo, model_validator
+from pydantic import BeforeValidator, Field, PrivateAttr, ValidationInfo, field_validator, model_validator
 from pydantic_core import ErrorDetails
 
 from feargen.errors import FeargenError, name_some
@@ -23,6 +23,12 @@ def _no_handshake_line(value: Any) -> Any:
     return value
 
 
+def _switch_position(value: Any) -> Any:
+    """The panel says ×10, which people also type as x10, X10 or 10."""
+    text = str(value).lower().replace("×", "x").replace(" ", "")
+    return f"x{text}" if text.isdigit() else text
+
+
 Line = Annotated[int, Field(ge=1, le=32), BeforeValidator(_no_handshake_line)]
 Code = Annotated[int, Field(ge=0)]
 Word = BeforeValidator(lambda value: value.strip().lower() if isinstance(value, str) else value)
@@ -33,15 +39,26 @@ class PortSettings(Section):
     address: Annotated[str, Field(max_length=500, pattern=r"^[^\x00]*$")] = ""
     baud: Annotated[int, Field(ge=300, le=12_000_000)] | None = None
     pulse_ms: Annotated[float, Field(ge=1, le=25)] = 10.0
+    handshake: bool = True
 
     @property
     def box(self) -> Driver:
         return find_driver(self.driver)
 
     @property
+    def answers(self) -> bool:
+        return self.box.answers and self.handshake
+
+    @property
     def high_s(self) -> float:
         """How long a trigger or marker keeps its lines high."""
         return self.box.clears_after_s or self.pulse_ms / 1000
+
+    @field_validator("address")
+    @classmethod
+    def _tidy_address(cls, address: str, info: ValidationInfo) -> str:
+        driver = info.data.get("driver")
+        return find_driver(driver).tidy_address(address.strip()) if driver in driver_names() else address
 
     @model_validator(mode="after")
     def _fits_driver(self) -> Self:
@@ -59,6 +76,7 @@ class PortSettings(Section):
 class StimulatorSettings(Section):
     line: Line
     ceiling_ma: Annotated[float, Field(gt=0, le=100)]
+    range_switch: Annotated[Literal["none", "x1", "x10"], BeforeValidator(_switch_position)] | None = None
     max_pulses: Annotated[int, Field(ge=1, le=100)] = 10
     min_gap_s: Annotated[float, Field(ge=0, le=600)] = 1.0
     max_shocks: Annotated[int, Field(ge=1, le=10_000)] = 100
@@ -66,6 +84,11 @@ class StimulatorSettings(Section):
     @property
     def bit(self) -> int:
         return 1 << (self.line - 1)
+
+    @property
+    def dial_factor(self) -> int:
+        """The mA that one unit of the dial stands for."""
+        return 10 if self.range_switch == "x10" else 1
 
 
 class StartleSettings(Section):
@@ -123,7 +146,23 @@ class ScreenSettings(Section):
     width_px: Annotated[int, Field(ge=320, le=16_000)]
     height_px: Annotated[int, Field(ge=240, le=16_000)]
     px_per_mm: Annotated[float, Field(ge=0.2, le=40)]
+    monitor_width_px: Annotated[int, Field(ge=1)] | None = None
+    monitor_height_px: Annotated[int, Field(ge=1)] | None = None
     calibrated_on: date | None = None
+
+
+class OperatorSettings(Section):
+    view: Annotated[Literal["auto", "terminal", "shared"], Word] = "auto"
+
+
+class TextSettings(Section):
+    fonts: list[str] = Field(default_factory=list)
+
+    @field_validator("fonts")
+    @classmethod
+    def _beside_the_rig_file(cls, fonts: list[str], info: ValidationInfo) -> list[str]:
+        folder = (info.context or {}).get("folder")
+        return [str(folder / font) if folder and (folder / font).is_file() else font for font in fonts]
 
 
 class RigSettings(Section):
@@ -136,6 +175,8 @@ class RigSettings(Section):
     markers: MarkerSettings = MarkerSettings()
     lsl: LslSettings | None = None
     screen: ScreenSettings | None = None
+    operator: OperatorSettings = OperatorSettings()
+    lettering: TextSettings = Field(TextSettings(), alias="text")
     _text: str = PrivateAttr("")
 
     @property
@@ -186,7 +227,7 @@ def load_rig(path: Path | str) -> RigSettings:
         If it is absent or invalid, or if its wiring could trigger a shock by mistake.
     """
     path = Path(path)
-    return parse_rig(read_rig_text(path), str(path))
+    return parse_rig(read_rig_text(path), str(path), path.absolute().parent)
 
 
 def read_rig_text(path: Path) -> str:
@@ -195,10 +236,12 @@ def read_rig_text(path: Path) -> str:
     return read_toml_text(path)
 
 
-def parse_rig(text: str, source: str) -> RigSettings:
+def parse_rig(text: str, source: str, folder: Path | None = None) -> RigSettings:
     settings = parse_toml(text, source)
     check_version(settings, source, "rig file", FORMAT_VERSION, _GET_ONE)
-    return validate(RigSettings, settings, source, complain=_complain, context={"text": text})
+    return validate(
+        RigSettings, settings, source, complain=_complain, context={"text": text, "folder": folder}
+    )
 
 
 def mock_rig() -> RigSettings:
@@ -210,6 +253,8 @@ def packaged_text(name: Literal["template", "mock"]) -> str:
 
 
 def _complain(key: str, problem: ErrorDetails) -> str | None:
+    if problem["type"] == "list_type":
+        return "must be a list in square brackets"
     if problem["type"] != "missing":
         return None
     return {

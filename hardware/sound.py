@@ -1,8 +1,8 @@
 """Startle probes from the sound card, through Psychtoolbox, which starts a sound on the sample."""
 
 import sys
-from collections.abc import Iterator
-from contextlib import contextmanager
+import time
+from contextlib import suppress
 from typing import Any
 
 import numpy as np
@@ -13,6 +13,8 @@ from feargen.stimuli.noise import white_noise
 _WASAPI = 13  # The only Windows interface that keeps time.
 _PLAYBACK, _MIXER = 1, 8
 _METER_LOOP_S = 5.0
+_WAKING_S, _AWAKE_AFTER_S = 5.0, 0.1
+_STALLED_S = 0.5
 
 
 def list_speakers() -> list[str]:
@@ -28,48 +30,79 @@ def open_speaker(name: str, duration_s: float, volume: float) -> "SoundCard":
             f"There is no speaker named {name!r}. Plug it in, or put one of these in the rig file: "
             f"{name_some(map(repr, outputs)) or 'none was found'}."
         )
-    with _naming_failures(name):
+    try:
         return SoundCard(outputs[name], duration_s, volume)
+    except Exception as error:  # Psychtoolbox raises nothing narrower.
+        raise FeargenError(
+            f"The speaker {name!r} failed ({error}). Check its cable, and close other programs that use it."
+        ) from error
 
 
 class SoundCard:
-    """A `Speaker`. Its stream plays silence between probes, so that the device never falls asleep."""
+    """A `Speaker`. Its stream plays silence between probes, so that the device never falls asleep.
+
+    Psychtoolbox raises a bare `Exception`, if anything, for a device that has gone. The calls that follow
+    the opening ignore that, since `is_running` and `onset_in_s` tell what came of them.
+    """
 
     def __init__(self, device: dict[str, Any], duration_s: float, volume: float) -> None:
-        self._ptb, self._name = _psychtoolbox(), device["DeviceName"]
+        self._ptb = _psychtoolbox()
         audio = self._ptb.audio
         rate_hz, channels = int(device["DefaultSampleRate"]), min(int(device["NrOutputChannels"]), 2)
         self._stream = audio.Stream(device["DeviceIndex"], _PLAYBACK + _MIXER, 1, rate_hz, channels)
-        self._stream.start(repetitions=0, wait_for_start=1)
+        self._stream.start(repetitions=0)
 
         def track(length_s: float) -> Any:
             samples = np.repeat(volume * white_noise(length_s, rate_hz)[:, None], channels, axis=1)
             return audio.Slave(self._stream.handle, _PLAYBACK, data=samples)
 
         self._probe, self._noise = track(duration_s), track(_METER_LOOP_S)
+        # A device may fill its buffers and then take a second or two to wake.
+        deadline_s = time.monotonic() + _WAKING_S
+        while self._stream.status["ElapsedOutSamples"] < _AWAKE_AFTER_S * rate_hz:
+            if time.monotonic() > deadline_s:
+                self.close()
+                raise OSError("it takes no sound")
+            time.sleep(0.01)
+
+    def is_running(self) -> bool:
+        with suppress(Exception):
+            status = self._stream.status
+            return bool(status["Active"]) and self._ptb.GetSecs() - status["CurrentStreamTime"] < _STALLED_S
+        return False
 
     def play_probe(self, in_s: float) -> None:
-        with _naming_failures(self._name):
-            self._probe.start(when=self._ptb.GetSecs() + in_s)
+        self._asked_s = self._ptb.GetSecs()
+        with suppress(Exception):
+            self._probe.start(when=self._asked_s + in_s)
+
+    def onset_in_s(self) -> float | None:
+        with suppress(Exception):
+            if (onset_s := self._probe.status["StartTime"]) > self._asked_s:
+                return float(onset_s - self._ptb.GetSecs())
+        return None
 
     def play_noise(self) -> None:
-        with _naming_failures(self._name):
+        with suppress(Exception):
             self._noise.start(repetitions=0)
 
     def stop(self) -> None:
-        with _naming_failures(self._name):
-            for track in (self._probe, self._noise):
+        for track in (self._probe, self._noise):
+            with suppress(Exception):
                 # Waiting for the device would hang a stop for ever if it has been unplugged.
                 track.stop(block_until_stopped=0)
 
     def close(self) -> None:
         for stream in (self._probe, self._noise, self._stream):
-            stream.close()
+            with suppress(Exception):
+                stream.close()
 
 
 def _outputs() -> dict[str, dict[str, Any]]:
     audio = _psychtoolbox().audio
     try:
+        # Psychtoolbox lists the devices once, and sees one that was plugged in later only after a full close.
+        _psychtoolbox().PsychPortAudio("Close")
         devices = audio.get_devices(_WASAPI if sys.platform == "win32" else None)
     except Exception as error:  # Without any sound device it raises, and nothing narrower.
         raise FeargenError("No speaker was found. Plug one in, and check that it plays a sound.") from error
@@ -88,13 +121,3 @@ def _psychtoolbox() -> Any:
     # By default it suspends Linux's sound server, and a speaker behind that server then stays silent.
     psychtoolbox.audio.tune_engine(None, None, None, audioserver_autosuspend=0)
     return psychtoolbox
-
-
-@contextmanager
-def _naming_failures(name: str) -> Iterator[None]:
-    try:
-        yield
-    except Exception as error:  # Psychtoolbox raises nothing narrower.
-        raise FeargenError(
-            f"The speaker {name!r} failed ({error}). Check its cable, and close other programs that use it."
-        ) from error

@@ -53,6 +53,7 @@ class Stimulator:
                 self.ready_s = self._clock.now() + self._limits.min_gap_s
             else:
                 self._shocks -= 1
+            self._lines.confirm(delivery)
 
     def _check(self, pulses: int) -> None:
         limits = self._limits

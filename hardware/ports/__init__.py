@@ -12,12 +12,15 @@ from feargen.errors import FeargenError
 
 
 class PortError(FeargenError):
-    """The port did not open, or a write failed. After a failed write the lines may or may not have moved."""
+    """The port did not open, a write failed or the box is silent. The lines may or may not have moved."""
 
 
 class Port(Protocol):
     def set_lines(self, bits: int) -> None:
         """Raise exactly these lines (bit 0 is line 1) and lower the rest. Never hangs or retries."""
+
+    def ask(self) -> None:
+        """Raise `PortError` unless the box answers. Only for a driver that `answers`, with the lines low."""
 
     def close(self) -> None: ...
 
@@ -40,6 +43,10 @@ class Driver:
         The rate, if every such box has the same. Otherwise the rig file must give it.
     clears_after_s
         For a box that lowers its lines by itself, how long it holds them.
+    answers
+        Whether the box can be asked if it is there and in step.
+    tidy_address
+        Gives an address its one spelling, or raises `ValueError`.
     twins
         For a box that can fall out of step unseen: the only lines that may carry a trigger, each with the
         line that the box would then mistake for it. No marker may use either.
@@ -53,6 +60,8 @@ class Driver:
     serial: bool = True
     baud: int | None = None
     clears_after_s: float | None = None
+    answers: bool = False
+    tidy_address: Callable[[str], str] = str
     twins: dict[int, int] = field(default_factory=dict)
     mock: bool = False
 

@@ -12,6 +12,9 @@ class MockPort:
     def set_lines(self, bits: int) -> None:
         self.levels.append(bits)
 
+    def ask(self) -> None:
+        """There is no box."""
+
     def close(self) -> None:
         """There is nothing to release."""
 

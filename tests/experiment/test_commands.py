@@ -15,9 +15,9 @@ from feargen.errors import FeargenError
 from feargen.experiment import window
 from feargen.experiment.preflight import find_problems
 from feargen.experiment.screen import Circle, Halt
-from feargen.hardware.locks import sole_owner
 from feargen.hardware.rig_editing import update_rig
 from feargen.hardware.rig_file import load_rig
+from feargen.locks import sole_owner
 from feargen.protocols import load_protocol
 from feargen.session_file import read_session
 from feargen.workflows import dry_run as dry_runs

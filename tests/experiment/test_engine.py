@@ -270,6 +270,8 @@ def test_lsl_markers_wait_for_a_recorder_and_name_every_event(make, monkeypatch,
         is_recorded=lambda: "lsl" in bench.witness.topics,
         push=lambda *marker: pushed.append(marker),
         close=dict,
+        is_alive=bool,
+        loss=SimpleNamespace(device="recorder"),
     )
     monkeypatch.setattr("feargen.hardware.rig.MarkerStream", lambda settings, clock: stream)
     bench = make(rig=make_rig("serial-byte", tmp_path / "port", lsl={"source_id": "lab"}))

@@ -8,14 +8,22 @@ from types import SimpleNamespace
 import serial
 import tomlkit
 
+from feargen.errors import FeargenError
 from feargen.hardware.ports import mock
 from feargen.hardware.rig_file import parse_rig
 
+_SET_MOCK_LINES = mock.MockPort.set_lines
+
 
 class ByteBox:
-    """Holds each byte. Like real boxes, it may power up with its lines high."""
+    """Holds each byte. Like real boxes, it may power up with its lines high.
+
+    A `silent` box has hung, or is not there: the port still takes what is written.
+    """
 
     power_up = 0xFF
+    silent = False
+    replies = b""
 
     def __init__(self):
         self.levels = [(-1.0, self.power_up)]
@@ -55,6 +63,8 @@ class HexBox(ByteBox):
             pair, self.pending = self.pending[:2], self.pending[2:]
             if pair == b"RR":
                 self.levels.append((time_s, 0))
+            elif pair == b"##":
+                self.replies += b"XX"
             elif all(character in b"0123456789ABCDEF" for character in pair):
                 self.levels.append((time_s, int(pair, 16)))
 
@@ -62,16 +72,22 @@ class HexBox(ByteBox):
 class XidBox(ByteBox):
     pending = b""
     pulse_ms = 1
+    mode, product, generation = b"1", b"4", b"2"
 
     def feed(self, data, time_s):
         self.pending += data
         while self.pending:
-            size = {b"mh": 4, b"mp": 6}.get(self.pending[:2], 2 if self.pending[:1] == b"m" else 1)
+            size = {b"mh": 4, b"mp": 6}.get(self.pending[:2])
+            size = size or {b"m": 2, b"_": 3, b"c": 3}.get(self.pending[:1], 1)
             if len(self.pending) < size:
                 return
             command, self.pending = self.pending[:size], self.pending[size:]
             value = int.from_bytes(command[2:], "little")
-            if command[:2] == b"mp":
+            replies = {b"_c1": b"_xid" + self.mode, b"_d2": self.product, b"_d4": self.generation}
+            self.replies += replies.get(command, b"")
+            if command[:2] == b"c1":
+                self.mode = command[2:]
+            elif command[:2] == b"mp":
                 self.pulse_ms = value
             elif command[:2] == b"mh":
                 self.levels.append((time_s, value))
@@ -94,7 +110,7 @@ BOXES = {
 
 
 class Cable:
-    """Stands in for pyserial, PsychoPy's parallel port and the mock's memory, and leads to one box.
+    """Stands in for pyserial and PsychoPy's parallel port, reads the mock's memory, and leads to one box.
 
     `trouble`, if set, is called with each message and decides what happens in its place.
     """
@@ -113,6 +129,10 @@ class Cable:
             def setData(self, bits):
                 cable.write(bytes([bits]))
 
+            def readData(self):
+                # An address with no port behind it reads as all lines high.
+                return 0xFF if cable.box.silent else cable.box.levels[-1][1]
+
             def __del__(self):
                 cable.close()
 
@@ -120,7 +140,14 @@ class Cable:
         parallel = SimpleNamespace(ParallelPort=Parallel)
         monkeypatch.setitem(sys.modules, "psychopy", SimpleNamespace(parallel=parallel, __spec__=object()))
         monkeypatch.setattr("feargen.hardware.ports.parallel.sys", SimpleNamespace(platform="linux"))
-        monkeypatch.setattr(mock.MockPort, "set_lines", lambda port, bits: self.write(bytes([bits])))
+        monkeypatch.setattr("feargen.hardware.serial_box.set_exclusive", lambda port, exclusive: None)
+        monkeypatch.setattr("feargen.hardware.serial_box.other_holder", lambda address: None)
+
+        def set_mock_lines(port, bits):
+            _SET_MOCK_LINES(port, bits)
+            self.write(bytes(port.levels[-1:]))
+
+        monkeypatch.setattr(mock.MockPort, "set_lines", set_mock_lines)
 
     def open(self, *address, **options):
         self.is_open = True
@@ -131,8 +158,21 @@ class Cable:
         return len(data)
 
     def deliver(self, data):
-        self.box.feed(self.queued + data, self.clock.now())
+        if not self.box.silent:
+            self.box.feed(self.queued + data, self.clock.now())
         self.queued = b""
+
+    @property
+    def in_waiting(self):
+        return len(self.box.replies)
+
+    def read(self, size):
+        data, self.box.replies = self.box.replies[:size], self.box.replies[size:]
+        return data
+
+    def read_until(self, expected):
+        before, found, _ = self.box.replies.partition(expected)
+        return self.read(len(before + found))
 
     @property
     def out_waiting(self):
@@ -143,6 +183,73 @@ class Cable:
 
     def close(self):
         self.is_open = False
+
+
+class FakeSpeaker:
+    """Stands in for the sound card. `heard` has the onset of each burst that it played or is about to."""
+
+    def __init__(self, monkeypatch, clock, late_s=0.0):
+        self.clock, self.late_s = clock, late_s
+        self._present, self._running = True, False
+        self._onset_s, self.heard = None, []
+        monkeypatch.setattr("feargen.hardware.sound.open_speaker", self.open)
+
+    @property
+    def present(self):
+        return self._present
+
+    @present.setter
+    def present(self, present):
+        """A device that comes back stays silent until it is opened again."""
+        self._present = present
+        if not present:
+            self.close()
+
+    def open(self, *settings):
+        if not self._present:
+            raise FeargenError("There is no speaker named 'fake'.")
+        self._running = True
+        return self
+
+    def is_running(self):
+        return self._running
+
+    def play_probe(self, in_s):
+        self._onset_s = self.clock.now() + in_s + self.late_s if self._running else None
+        self.heard += [self._onset_s] if self._running else []
+
+    def onset_in_s(self):
+        taken = self._onset_s is not None and self._onset_s - self.clock.now() < 0.01
+        return self._onset_s - self.clock.now() if taken else None
+
+    def stop(self):
+        if self._onset_s is not None and self._onset_s > self.clock.now():
+            self.heard.remove(self._onset_s)
+            self._onset_s = None
+
+    def close(self):
+        self.stop()
+        self._running = False
+
+
+class FakeRecorder:
+    """Stands in for pylsl. `markers` has the text of each marker that it got."""
+
+    def __init__(self, monkeypatch):
+        self.present, self.markers = True, []
+        pylsl = SimpleNamespace(
+            StreamInfo=lambda *info: None, StreamOutlet=lambda info: self, IRREGULAR_RATE=0, local_clock=float
+        )
+        monkeypatch.setitem(sys.modules, "pylsl", pylsl)
+
+    def have_consumers(self):
+        return self.present
+
+    def wait_for_consumers(self, timeout):
+        return self.present
+
+    def push_sample(self, sample, stamp):
+        self.markers += sample if self.present else []
 
 
 MARKERS = {
@@ -161,7 +268,7 @@ def rig_text(driver="serial-byte", address="box", **sections):
     """A complete rig file, with shocks on line 1 and probes on line 2. A value of None drops its key."""
     settings = {
         "port": {"driver": driver, "address": str(address), "baud": 115200},
-        "stimulator": {"line": 1, "ceiling_ma": 40},
+        "stimulator": {"line": 1, "ceiling_ma": 40, "range_switch": "none"},
         "startle": {"source": "line", "line": 2, "level_db": 105, "measured_on": date.today()},
         "markers": MARKERS | (HEX_MARKERS if driver == "serial-hex" else {}),
         "screen": {"width_px": 1280, "height_px": 800, "px_per_mm": 3.6},

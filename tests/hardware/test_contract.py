@@ -1,8 +1,6 @@
 """What every driver must do, judged by the line levels that an emulator of its box decodes."""
 
 import math
-import os
-import select
 import sys
 import threading
 from contextlib import suppress
@@ -150,9 +148,9 @@ def test_a_hex_box_out_of_step_triggers_nothing_with_any_wiring_that_loads(monke
         return False
 
     bench = wire(monkeypatch, tmp_path, "serial-hex")
-    bench.box.pending = b"0"
     codes = list(filter(loads, range(1, 256)))
     with open_lines(bench.rig.port, bench.clock) as lines:
+        bench.box.pending = b"0"
         for code in codes:
             lines.pulse(code, Delivery())
     assert len(codes) == (63 if line <= 4 else 0)
@@ -166,46 +164,6 @@ def test_a_port_has_one_owner(monkeypatch, tmp_path, driver):
         open_lines(bench.rig.port, bench.clock).__enter__()
     with open_lines(bench.rig.port, bench.clock):
         assert bench.cable.is_open
-
-
-@pytest.fixture
-def pty():
-    if not hasattr(os, "openpty"):
-        pytest.skip("this system has no pseudo-terminals")
-    master, slave = os.openpty()
-    yield master, os.ttyname(slave)
-    for end in (master, slave):
-        with suppress(OSError):
-            os.close(end)
-
-
-@pytest.mark.parametrize("driver", SERIAL)
-def test_real_pyserial_carries_every_code(pty, driver):
-    master, address = pty
-    with open_lines(make_rig(driver, address).port, VirtualClock()) as lines:
-        for code in range(1, 256):
-            lines.pulse(code, Delivery())
-    box = BOXES[driver]()
-    while select.select([master], [], [], 0.1 if len(box.rising()) == 255 else 5)[0]:
-        box.feed(os.read(master, 4096), 0.0)
-    assert [bits for _, bits in box.rising()] == list(range(1, 256))
-    assert box.level_at(math.inf) == 0
-
-
-@pytest.mark.parametrize("driver", SERIAL)
-def test_unplugging_is_a_plain_error_and_the_shock_is_in_doubt(pty, driver):
-    master, address = pty
-    delivery = Delivery()
-    with open_lines(make_rig(driver, address).port, VirtualClock()) as lines:
-        os.close(master)
-        with pytest.raises(PortError, match=address):
-            lines.pulse(1, delivery)
-    assert (delivery.in_doubt, delivery.pulses) == (True, 0)
-
-
-def test_a_port_that_another_program_holds_is_refused_with_a_remedy(pty):
-    with serial.Serial(pty[1], exclusive=True), pytest.raises(PortError, match="close any other program"):
-        open_lines(make_rig("serial-byte", pty[1]).port, VirtualClock()).__enter__()
 
 
 @pytest.mark.parametrize(("platform", "remedy"), [("darwin", "no parallel port"), ("win32", "inpout")])

@@ -1,14 +1,12 @@
 import os
 import subprocess
 import sys
-from types import SimpleNamespace
 
 import pytest
 
 from feargen.hardware.clock import RealClock, VirtualClock
 from feargen.hardware.lines import Delivery, Lines
 from feargen.hardware.ports.mock import MockPort
-from feargen.hardware.startle import SoundStartle
 from feargen.hardware.stimulator import ShockRefused, Stimulator
 from tests.hardware.emulators import make_rig
 
@@ -72,41 +70,6 @@ def test_a_stall_inside_a_train_drops_the_rest():
     assert port.rising_edges(1) == 1
 
 
-def sound_startle():
-    clock, port, heard = VirtualClock(), MockPort(), []
-    speaker = SimpleNamespace(play_probe=lambda in_s: heard.append(clock.now() + in_s), stop=heard.clear)
-    return SoundStartle(speaker, Lines(port, clock, 0.01, False), clock, marker=28), clock, port, heard
-
-
-def test_a_sound_probe_is_scheduled_ahead_and_marked_when_it_starts():
-    startle, clock, port, heard = sound_startle()
-    delivery = Delivery()
-    startle.probe(delivery, 6.0, clock.sleep_until)
-    assert heard == pytest.approx([6.0])
-    assert (delivery, port.levels) == (Delivery(1, 6.0, False), [0, 28, 0])
-
-
-def test_a_stop_cancels_a_sound_probe_that_the_card_already_has():
-    startle, clock, port, heard = sound_startle()
-
-    def stop_once_scheduled(time_s):
-        if heard:
-            raise KeyboardInterrupt
-        clock.sleep_until(time_s)
-
-    delivery = Delivery()
-    with pytest.raises(KeyboardInterrupt):
-        startle.probe(delivery, 6.0, stop_once_scheduled)
-    assert (heard, port.levels, delivery.pulses, delivery.in_doubt) == ([], [0], 0, False)
-
-
-def test_an_overdue_sound_probe_is_dropped():
-    startle, clock, _, heard = sound_startle()
-    clock.sleep_until(6.5)
-    startle.probe(Delivery(), 6.0, clock.sleep_until)
-    assert heard == []
-
-
 def test_the_real_clock_never_wakes_early():
     clock = RealClock(speed=10)
     clock.sleep_until(0.1)
@@ -114,7 +77,7 @@ def test_the_real_clock_never_wakes_early():
 
 
 LSL_ROUND_TRIP = """
-import os, pylsl
+import os, time, pylsl
 from feargen.hardware.clock import RealClock
 from feargen.hardware.lsl import MarkerStream
 from feargen.hardware.rig_file import LslSettings
@@ -130,10 +93,12 @@ stream.push("shock", clock.now() - 100)
 after = pylsl.local_clock()
 sample, stamp = inlet.pull_sample(30)
 print(sample, before - 101 < stamp < after - 99)
+inlet.close_stream()
+print(all(stream.is_alive() and not time.sleep(0.1) for _ in range(300)))
 """
 
 
-def test_lsl_waits_for_its_recorder_and_stamps_the_event_itself(tmp_path):
+def test_lsl_waits_for_its_recorder_stamps_the_event_itself_and_sees_the_recorder_go(tmp_path):
     pytest.importorskip("pylsl")
     config = tmp_path / "lsl_api.cfg"
     config.write_text(
@@ -145,4 +110,4 @@ def test_lsl_waits_for_its_recorder_and_stamps_the_event_itself(tmp_path):
     result = subprocess.run(
         [sys.executable, "-c", LSL_ROUND_TRIP], env=environment, capture_output=True, text=True, check=True
     )
-    assert result.stdout.splitlines() == ["False", "True", "['shock'] True"]
+    assert result.stdout.splitlines() == ["False", "True", "['shock'] True", "False"]

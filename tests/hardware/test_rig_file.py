@@ -62,11 +62,30 @@ def test_settings_pasted_with_no_break_spaces_give_the_same_rig(tmp_path):
         ({"port": {"baud": None}}, "baud is missing"),
         ({"port": {"baud": 1200}}, "bootloader"),
         ({"port": {"address": None}}, "address is missing"),
+        ({"port": {"driver": "parallel", "address": "888"}}, "four characters that Device Manager shows"),
+        ({"stimulator": {"range_switch": "x100"}}, "range_switch should be 'none', 'x1' or 'x10'"),
+        ({"text": {"fonts": "a.ttf"}}, "text.fonts must be a list"),
     ],
 )
 def test_unsafe_or_incomplete_settings_are_refused_by_key(sections, message):
     with pytest.raises(FeargenError, match=f"^rig.toml: .*{re.escape(message)}"):
         make_rig(**sections)
+
+
+@pytest.mark.parametrize("typed", ["D010", "0xd010", " 0XD010", "d010h"])
+def test_a_parallel_address_may_be_typed_as_device_manager_shows_it(typed):
+    assert make_rig("parallel", typed).port.address == "0xD010"
+
+
+@pytest.mark.parametrize(("typed", "factor"), [("×10", 10), ("X 10", 10), (10, 10), ("x1", 1), ("None", 1)])
+def test_the_range_switch_may_be_typed_as_the_panel_shows_it(typed, factor):
+    assert make_rig(stimulator={"range_switch": typed}).stimulator.dial_factor == factor
+
+
+def test_a_font_is_looked_for_beside_the_rig_file(tmp_path):
+    (tmp_path / "own.ttf").touch()
+    (tmp_path / "rig.toml").write_text(rig_text(text={"fonts": ["own.ttf", "msyh.ttc"]}), encoding="utf-8")
+    assert load_rig(tmp_path / "rig.toml").lettering.fonts == [str(tmp_path / "own.ttf"), "msyh.ttc"]
 
 
 def test_a_newer_version_is_refused_by_name():

@@ -13,6 +13,7 @@ WIDTH, HEIGHT = 1280, 800
 UNIT = HEIGHT / 100
 PATIENCE_S = 90
 SPEAKER, RATE_HZ = "nullsink", 44100
+NULL_SINK = f"module-null-sink sink_name=null rate={RATE_HZ} format=float32le channels=2 norewinds=1"
 
 
 def until(condition, what):
@@ -104,10 +105,7 @@ def null_sink(folder):
         "PULSE_SERVER": f"unix:{socket}",
         "ALSA_CONFIG_PATH": str(folder / "alsa.conf"),
     }
-    modules = [
-        f"module-native-protocol-unix socket={socket}",
-        f"module-null-sink sink_name=null rate={RATE_HZ} format=float32le channels=2 norewinds=1",
-    ]
+    modules = [f"module-native-protocol-unix socket={socket}", NULL_SINK]
     command = [
         "pulseaudio",
         "-n",

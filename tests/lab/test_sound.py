@@ -1,3 +1,4 @@
+import subprocess
 import time
 from contextlib import closing
 
@@ -7,7 +8,7 @@ import pytest
 from feargen.errors import FeargenError
 from feargen.hardware.sound import list_speakers, open_speaker
 from feargen.stimuli.noise import PEAK, white_noise
-from tests.lab.desktop import PATIENCE_S, RATE_HZ, SPEAKER, running, until
+from tests.lab.desktop import NULL_SINK, PATIENCE_S, RATE_HZ, SPEAKER, running, until
 from tests.lab.remote import process_with
 
 pytestmark = pytest.mark.lab
@@ -82,6 +83,26 @@ def test_the_meters_noise_has_the_level_of_a_probe(record):
     sound = sound[sound != 0]
     assert len(sound) > 0.2 * RATE_HZ
     assert sound.std() == pytest.approx(0.5 * white_noise(0.05, RATE_HZ).std(), rel=0.03)
+
+
+def lose_the_sink():
+    def play_and_look(speaker):
+        speaker.play_probe(0.15)
+        time.sleep(0.5)
+        return speaker.is_running(), speaker.onset_in_s() is not None
+
+    with closing(open_speaker(SPEAKER, 0.05, 1.0)) as speaker:
+        before = play_and_look(speaker)
+        subprocess.run(["pactl", "unload-module", "module-null-sink"], check=True)
+        until(lambda: not speaker.is_running(), "the stream to end")
+        without = play_and_look(speaker)
+    subprocess.run(["pactl", "load-module", *NULL_SINK.split()], check=True)
+    with closing(open_speaker(SPEAKER, 0.05, 1.0)) as speaker:
+        return [before, without, play_and_look(speaker)]
+
+
+def test_a_device_that_goes_away_is_noticed_and_can_be_opened_again(pool):
+    assert pool.submit(lose_the_sink).result(PATIENCE_S) == [(True, True), (False, False), (True, True)]
 
 
 def test_speakers_are_listed_and_none_is_guessed(pool):

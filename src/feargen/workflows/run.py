@@ -16,9 +16,9 @@ from feargen.experiment.preflight import check_window, enforce, find_problems, r
 from feargen.experiment.provenance import make_header, make_setup
 from feargen.experiment.signals import deferred_signals
 from feargen.hardware.clock import RealClock
-from feargen.hardware.locks import sole_owner
 from feargen.hardware.rig import open_rig
 from feargen.hardware.rig_file import RigSettings, load_rig, mock_rig
+from feargen.locks import sole_owner
 from feargen.protocols import Protocol, load_protocol, make_schedule, parse_protocol
 from feargen.records import PlannedTrial
 from feargen.session_file import (
