@@ -2,11 +2,17 @@ import os
 import sys
 from pathlib import Path
 
+import platformdirs
 import pytest
 from hypothesis import settings
 
 settings.register_profile("seeded", derandomize=True, deadline=None, max_examples=50, database=None)
 settings.load_profile("seeded")
+
+# Tests keep compiled code between runs, but never in the cache that the developer's own analyses use.
+CACHE = platformdirs.user_cache_path("feargen-tests", appauthor=False)
+os.environ["FEARGEN_CACHE"] = str(CACHE)
+os.environ["PYTENSOR_FLAGS"] = f"base_compiledir='{(CACHE / 'pytensor').as_posix()}'"
 
 NO_SHARED = "the reference data in ../shared is absent"
 
