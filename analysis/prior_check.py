@@ -16,7 +16,7 @@ from feargen.analysis.mixture.forward import PeopleSource
 from feargen.analysis.mixture.predictions import Predictor
 from feargen.analysis.mixture.priors import PriorChanges
 from feargen.analysis.mixture.spec import model_spec
-from feargen.analysis.tables import Source, read_trials
+from feargen.analysis.tables import Source, read_record
 from feargen.files import result_folder, write_table
 
 STUDIES = 400
@@ -78,7 +78,7 @@ def check_priors(
     The arguments are those of `fit_mixture`. Before a study has begun, a dry run can supply the trials.
     """
     spec = model_spec(model, similarity=similarity, priors=priors)
-    data = model_data(read_trials(inputs, mapping=mapping, pool=pool), spec, notes=[])
+    data = model_data(read_record(inputs, mapping=mapping, pool=pool).trials, spec)
     rows = generalization_rows(
         data.table.assign(expectancy=data.table["expectancy"].where(data.table["fitted"]))
     )

@@ -152,7 +152,7 @@ def answer_trials(
 ) -> pd.DataFrame:
     """Give a trial table new expectancies and the `true_` columns. `on_scale` rounds and clips them."""
     table = design.assign(expectancy=np.nan, simulated=True).reset_index(drop=True)
-    data = model_data(table.assign(row=table.index), spec, notes=[])
+    data = model_data(table.assign(row=table.index), spec)
     groups = people["group"].map(data.spec.group_names.index)
     values = people[list(eq.PARAMETERS)].astype(float)
     expected = np.empty(len(table))

@@ -13,8 +13,7 @@ from typing import Any
 import pandas as pd
 
 from feargen.analysis.bids.events import run_events
-from feargen.analysis.tables import Source
-from feargen.analysis.tables.trials import read_inputs
+from feargen.analysis.tables import Source, read_record
 from feargen.errors import log, name_some
 from feargen.files import result_folder
 from feargen.protocols import Protocol, parse_protocol
@@ -54,8 +53,8 @@ def export_bids(
     list of str
         The subjects that were written, such as "sub-P001".
     """
-    trials, sessions = read_inputs(inputs, mapping, pool)
-    trials.attrs = {}
+    record = read_record(inputs, mapping=mapping, pool=pool)
+    trials, sessions = record.trials, {person: session for (person, _), session in record.sessions.items()}
     subjects = _subjects(trials["participant"].unique())
     trials = _exportable(trials, trials["participant"].isin(sessions))
     codebook = _codebook(trials, in_mm=len(sessions) == len(subjects))

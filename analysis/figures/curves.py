@@ -14,7 +14,7 @@ from feargen.analysis.mixture import equations as eq
 from feargen.analysis.mixture.data import model_data
 from feargen.analysis.mixture.results import MixtureFit
 from feargen.analysis.mixture.spec import model_spec
-from feargen.analysis.tables import Source, read_trials
+from feargen.analysis.tables import Source, read_record
 from feargen.records import ACQUISITION, CS_MINUS, CS_PLUS
 
 
@@ -90,8 +90,8 @@ def _similarity_as_perceived(fit: MixtureFit, decays: pd.Series) -> pd.Series:
 @styled
 def plot_mechanisms(inputs: Source, *, seed: int = 0) -> Figure:
     """What α, λ and perceptual noise each do (Yu et al., Figure 3), on the first person's trials."""
-    trials = read_trials(inputs)
-    data = model_data(trials[trials["participant"] == trials["participant"].iloc[0]], model_spec(), [])
+    trials = read_record(inputs).trials
+    data = model_data(trials[trials["participant"] == trials["participant"].iloc[0]], model_spec())
     shown = np.flatnonzero((data.table["phase"] == ACQUISITION) & (data.table["role"] == CS_PLUS))
     learner = np.array([np.argmax(data.trials.learners)])
     distances, per_mm = np.linspace(0, data.units.span, 70), data.units.mm_per_unit

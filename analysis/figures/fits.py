@@ -10,7 +10,7 @@ from feargen.analysis.figures.style import MODEL_NAMES, Look, literal, series_lo
 from feargen.analysis.figures.summaries import generalization_rows, position_names
 from feargen.analysis.mixture.groups import UNKNOWN
 from feargen.analysis.mixture.results import MixtureFit
-from feargen.errors import FeargenError, name_some
+from feargen.errors import FeargenError, TooLittleDataError, name_some
 
 THRESHOLDS = np.arange(50, 100, 5) / 100
 QUANTILES = (0.1, 0.3, 0.5, 0.7, 0.9)
@@ -24,7 +24,9 @@ def looks(fits: Sequence[MixtureFit], names: Sequence[str] | None = None) -> lis
         raise FeargenError("Give at least one result of fit_mixture to draw.")
     for fit in fits:
         if not fit.converged:
-            raise FeargenError(f"The {fit.spec.name} fit has not converged, so only plot_traces draws it.")
+            raise TooLittleDataError(
+                f"The {fit.spec.name} fit has not converged, so only plot_traces draws it."
+            )
     if names:
         return [series_look(literal(name, 30), index) for index, name in enumerate(names)]
     # A model keeps its look in every figure, with or without the other.
@@ -38,7 +40,7 @@ def chosen_people(fits: Sequence[MixtureFit], people: Iterable[str] | None) -> l
         if absent := sorted(set(chosen) - set(fit.data.participants)):
             raise FeargenError(f"The {fit.spec.name} fit has no participant {name_some(absent)}.")
     if not chosen:
-        raise FeargenError("There is nobody to draw.")
+        raise TooLittleDataError("There is nobody to draw.")
     return chosen
 
 
@@ -106,7 +108,7 @@ def beside_truth(fit: MixtureFit) -> pd.DataFrame:
     """Simulated people's true groups and rates, beside their labels and posterior medians."""
     true_columns = ["true_group", "true_alpha", "true_lambda"]
     if not set(true_columns) <= set(fit.data.table.columns):
-        raise FeargenError("Only simulated people have true groups and parameters to recover.")
+        raise TooLittleDataError("Only simulated people have true groups and parameters to recover.")
     truth = fit.data.table.groupby("participant", sort=False)[true_columns].first().dropna()
     fitted = fit.participants.set_index("participant")[["group", "alpha_median", "lambda_median"]]
     return truth.join(fitted.rename(columns=lambda name: name.removesuffix("_median")))

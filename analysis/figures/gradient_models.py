@@ -6,14 +6,14 @@ from matplotlib.figure import Figure
 from feargen.analysis.figures.ratings import STEPS
 from feargen.analysis.figures.style import legend_above, literal, new_figure, series_look, styled
 from feargen.analysis.gradients import GradientResults
-from feargen.errors import FeargenError
+from feargen.errors import TooLittleDataError
 
 
 def best_model(results: GradientResults) -> int:
     """The number of the model with the lowest BIC by maximum likelihood."""
     models = results.models[results.models["method"] == "ML"]
     if models.empty:
-        raise FeargenError("No mixed model of the gradients was fitted by maximum likelihood.")
+        raise TooLittleDataError("No mixed model of the gradients was fitted by maximum likelihood.")
     return int(models["model"][models["bic"].idxmin()])
 
 
@@ -23,7 +23,7 @@ def plot_gradient_model(results: GradientResults, model: int | None = None) -> F
     model = best_model(results) if model is None else model
     rows = results.predictions[results.predictions["model"] == model]
     if rows.empty:
-        raise FeargenError(f"Model {model} was not fitted. The notes of the results say why.")
+        raise TooLittleDataError(f"Model {model} was not fitted. The notes of the results say why.")
     rows = rows[rows["method"] == rows["method"].max()]  # REML, where both were fitted
     figure, ((axes,),) = new_figure(3.2)
     handles = []

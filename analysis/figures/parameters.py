@@ -23,7 +23,7 @@ from feargen.analysis.figures.style import (
 )
 from feargen.analysis.mixture.effects import NO_EFFECT
 from feargen.analysis.mixture.results import MixtureFit
-from feargen.errors import FeargenError
+from feargen.errors import TooLittleDataError
 
 RATES = {"alpha": "Learning rate α", "lambda": "Generalization rate λ"}
 _EFFECT_AXES = {
@@ -96,7 +96,7 @@ def plot_effects(*fits: MixtureFit) -> Figure:
     """Covariate effects with 95% credible intervals, for fits that share a formula."""
     styles, effects = looks(fits), fits[0].effects
     if effects.empty:
-        raise FeargenError("This fit has no covariates, so there are no effects to draw.")
+        raise TooLittleDataError("This fit has no covariates, so there are no effects to draw.")
     units = {unit: len(rows) for unit, rows in effects.groupby("unit", sort=False)}
     height_in = 0.4 + 0.55 * len(units) + 0.3 * len(effects)
     figure, panels = new_figure(height_in, len(units), height_ratios=[size + 0.2 for size in units.values()])

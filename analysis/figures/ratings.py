@@ -9,7 +9,7 @@ from matplotlib.figure import Figure
 
 from feargen.analysis.figures import summaries
 from feargen.analysis.figures.style import CUES, INK, MUTED, Look, legend_above, new_figure, styled
-from feargen.analysis.tables import Source, read_trials
+from feargen.analysis.tables import Source, read_record
 
 MEAN = Look("Mean, with 95% confidence interval", INK)
 STEPS = "Steps from the CS+"
@@ -57,7 +57,7 @@ def name_positions(axes: Any, names: dict[float, str], most: int) -> None:
 @styled
 def plot_acquisition(inputs: Source) -> Figure:
     """Mean expectancy on each presentation of each CS in acquisition. `inputs` is as for `read_trials`."""
-    trials = read_trials(inputs)
+    trials = read_record(inputs).trials
     figure, ((axes,),) = new_figure(3.0)
     for role, by_person in summaries.acquisition_curves(trials).items():
         draw_mean(axes, by_person, CUES[role])
@@ -70,7 +70,7 @@ def plot_acquisition(inputs: Source) -> Figure:
 
 def plot_gradients(inputs: Source) -> Figure:
     """Each person's generalization gradient, and their mean. `inputs` is as for `read_trials`."""
-    return draw_gradients(read_trials(inputs))
+    return draw_gradients(read_record(inputs).trials)
 
 
 @styled
@@ -90,7 +90,7 @@ def draw_gradients(trials: pd.DataFrame) -> Figure:
 @styled
 def plot_perception(inputs: Source) -> Figure:
     """Perceived against physical size, and its drift over the session. `inputs` is as for `read_trials`."""
-    sizes = summaries.size_ratings(read_trials(inputs))
+    sizes = summaries.size_ratings(read_record(inputs).trials)
     figure, ((accuracy, drift),) = new_figure(3.2, 1, 2)
     by_size = sizes.pivot_table(index="participant", columns="physical", values="perceived")
     draw_people(accuracy, by_size, label="One person")

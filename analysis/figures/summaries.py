@@ -5,7 +5,7 @@ import pandas as pd
 from scipy.special import stdtrit
 
 from feargen.analysis.gradients.steps import place_trials
-from feargen.errors import FeargenError
+from feargen.errors import TooLittleDataError
 from feargen.records import ACQUISITION, CS_MINUS, CS_PLUS, GENERALIZATION, PRACTICE
 
 
@@ -22,7 +22,7 @@ def acquisition_curves(trials: pd.DataFrame) -> dict[str, pd.DataFrame]:
     rows = rows.assign(presentation=rows.groupby(["participant", "role"]).cumcount() + 1)
     rows = rows.dropna(subset="expectancy")
     if rows.empty:
-        raise FeargenError("These data have no ratings from an acquisition phase.")
+        raise TooLittleDataError("These data have no ratings from an acquisition phase.")
     return {
         str(role): own.pivot(index="participant", columns="presentation", values="expectancy")
         for role, own in rows.groupby("role")
@@ -32,11 +32,11 @@ def acquisition_curves(trials: pd.DataFrame) -> dict[str, pd.DataFrame]:
 def generalization_rows(trials: pd.DataFrame) -> pd.DataFrame:
     """The rated trials of the test blocks, with their `position` in steps from the CS+."""
     rows = trials[["participant", "phase", "role", "expectancy"]].assign(
-        position=place_trials(trials, [])["position"]
+        position=place_trials(trials)["position"]
     )
     rows = rows[rows["phase"] == GENERALIZATION].dropna()
     if rows.empty:
-        raise FeargenError("These data have no ratings from a generalization phase with a CS+.")
+        raise TooLittleDataError("These data have no ratings from a generalization phase with a CS+.")
     return rows
 
 
@@ -58,7 +58,7 @@ def size_ratings(trials: pd.DataFrame) -> pd.DataFrame:
     """Trials with a size rating. `deviation` is from the person's own mean rating of that stimulus."""
     rows = trials.loc[trials["phase"] != PRACTICE, ["participant", "trial", "physical", "perceived"]].dropna()
     if rows.empty:
-        raise FeargenError("These data have no perception ratings.")
+        raise TooLittleDataError("These data have no perception ratings.")
     own_means = rows.groupby(["participant", "physical"])[["perceived", "trial"]].transform("mean")
     return rows.assign(
         deviation=rows["perceived"] - own_means["perceived"], centred_trial=rows["trial"] - own_means["trial"]

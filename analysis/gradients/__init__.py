@@ -4,6 +4,5 @@ from feargen.analysis.gradients.data import gradient_table
 from feargen.analysis.gradients.fits import fit_model
 from feargen.analysis.gradients.results import GradientResults
 from feargen.analysis.gradients.run import fit_gradients
-from feargen.analysis.gradients.unsupported import UnsupportedError
 
-__all__ = ["GradientResults", "UnsupportedError", "fit_gradients", "fit_model", "gradient_table"]
+__all__ = ["GradientResults", "fit_gradients", "fit_model", "gradient_table"]

@@ -9,35 +9,33 @@ import pandas as pd
 from feargen.analysis.gradients.covariate import as_groups
 from feargen.analysis.gradients.data import by_stimulus
 from feargen.analysis.gradients.repeated_measures import median_split, repeated_measures_anova
-from feargen.analysis.gradients.unsupported import UnsupportedError, if_supported
-from feargen.errors import name_some, note
+from feargen.errors import TooLittleDataError, if_supported, name_some, note
 
 TIE_RULES = {"median_goes_high": True, "median_goes_low": False}
 
 
-def anova_rows(means: pd.DataFrame, u: pd.Series | None, notes: list[str]) -> list[dict[str, Any]]:
+def anova_rows(means: pd.DataFrame, u: pd.Series | None) -> list[dict[str, Any]]:
     everyone = by_stimulus(means)
     complete = everyone.dropna()
     if len(incomplete := everyone.index.difference(complete.index, sort=False)):
         note(
-            notes,
             f"The ANOVA uses the {len(complete)} of {len(everyone)} people who rated every stimulus, "
             f"so not participant {name_some(incomplete)}.",
         )
     rows: list[dict[str, Any]] = []
     if u is not None and len(complete):
         for grouping, groups in _groupings(u[complete.index]).items():
-            with if_supported(f"The ANOVA by {u.name} ({grouping})", notes):
+            with if_supported(f"The ANOVA by {u.name} ({grouping})"):
                 if groups.nunique() < 2:
-                    raise UnsupportedError("everyone falls in one group")
+                    raise TooLittleDataError("everyone falls in one group")
                 rows += _tests(complete, groups, grouping)
     if not rows:
-        with if_supported("The ANOVA", notes):
+        with if_supported("The ANOVA"):
             rows += _tests(complete, pd.Series("all", index=complete.index), "none")
     if len(complete.columns) > 2 and any(
         row["effect"] == "stimulus" and np.isnan(row["mauchly_w"]) for row in rows
     ):
-        note(notes, "Mauchly's test is left out: too few people, or too little variation, for the stimuli.")
+        note("Mauchly's test is left out: too few people, or too little variation, for the stimuli.")
     return rows
 
 

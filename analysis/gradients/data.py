@@ -7,7 +7,7 @@ import numpy as np
 import pandas as pd
 
 from feargen.analysis.gradients.steps import place_trials
-from feargen.analysis.tables import COLUMNS, Source, read_gradient_table, read_trials
+from feargen.analysis.tables import Source, StudyRecord, read_record
 from feargen.errors import name_some, note
 
 
@@ -15,9 +15,7 @@ from feargen.errors import name_some, note
 class GradientData:
     ratings: pd.DataFrame  # participant, position, role, design, y: every test rating, in the order given
     means: pd.DataFrame  # participant, position, d, y: the rows of the mixed models
-    extras: pd.DataFrame  # participant, and the input's columns that might be covariates
     simulated: bool
-    notes: list[str]
 
 
 def gradient_table(
@@ -38,49 +36,41 @@ def gradient_table(
         `participant`, `d` (steps from the CS+) and `y`, with a row for each person and stimulus. Stimuli on
         either side of the CS+ keep their own rows, even where they share a `d`.
     """
-    data = read_gradients(inputs, mapping, signed, pool)
+    data = read_gradients(read_record(inputs, mapping=mapping, pool=pool, allow_means=True), signed)
     return data.means[["participant", "d", "y"]]
 
 
-def read_gradients(inputs: Source, mapping: str | Path | None, signed: bool, pool: bool) -> GradientData:
-    table = read_gradient_table(inputs, mapping=mapping)
-    is_trials = table is None
-    if table is None:
-        table = read_trials(inputs, mapping=mapping, pool=pool)
-    notes = list(table.attrs["notes"])
-    table.attrs = {}  # pandas would copy them at every step
-    return _from_trials(table, signed, notes) if is_trials else _from_table(table, notes)
+def read_gradients(record: StudyRecord, signed: bool) -> GradientData:
+    return _from_trials(record.trials, signed) if record.means is None else _from_table(record.means)
 
 
-def _from_trials(trials: pd.DataFrame, signed: bool, notes: list[str]) -> GradientData:
-    extras = trials[["participant", "protocol", *trials.columns.drop(list(COLUMNS))]]
-    places = place_trials(trials, notes)
+def _from_trials(trials: pd.DataFrame, signed: bool) -> GradientData:
+    places = place_trials(trials)
     ratings = trials[["participant", "role"]].assign(**places, y=trials["expectancy"])
     placed = ratings["position"].notna()
-    ratings = _rated(ratings[placed], trials.loc[placed, "phase"] == "generalization", notes)
+    ratings = _rated(ratings[placed], trials.loc[placed, "phase"] == "generalization")
     means = stimulus_means(ratings)
     means.insert(2, "d", means["position"] if signed else means["position"].abs())
-    return GradientData(ratings, means, extras, bool(trials["simulated"].any()), notes)
+    return GradientData(ratings, means, bool(trials["simulated"].any()))
 
 
-def _from_table(table: pd.DataFrame, notes: list[str]) -> GradientData:
+def _from_table(table: pd.DataFrame) -> GradientData:
     ratings = table[["participant"]].assign(
         position=table["d"], role=np.where(table["d"] == 0, "CS+", "TS"), design=0, y=table["y"]
     )
-    ratings = _rated(ratings, True, notes)
+    ratings = _rated(ratings, True)
     if ratings.duplicated(["participant", "position"]).any():
-        note(notes, "Some people have several rows at one d. The ANOVA and the indices use their mean.")
+        note("Some people have several rows at one d. The ANOVA and the indices use their mean.")
     means = ratings.assign(d=ratings["position"])[["participant", "position", "d", "y"]]
     simulated = "simulated" in table and table["simulated"].astype(str).str.match("(?i)true|yes|1").any()
-    return GradientData(ratings, means, table.drop(columns=["d", "y"]), bool(simulated), notes)
+    return GradientData(ratings, means, bool(simulated))
 
 
-def _rated(ratings: pd.DataFrame, in_test: pd.Series | bool, notes: list[str]) -> pd.DataFrame:
+def _rated(ratings: pd.DataFrame, in_test: pd.Series | bool) -> pd.DataFrame:
     rated = ratings[ratings["y"].notna() & in_test].reset_index(drop=True)
     people = pd.Index(ratings["participant"].unique())
     if len(unrated := people.difference(rated["participant"].unique(), sort=False)):
         note(
-            notes,
             f"Participant {name_some(unrated)} is left out of the gradient analyses: "
             "no rating in the generalization phase.",
         )

@@ -11,8 +11,7 @@ from scipy import special
 from feargen.analysis.gradients.designs import PAPER_MODELS, Design, matrix
 from feargen.analysis.gradients.deviance import Array
 from feargen.analysis.gradients.mixed_model import MixedFit, MixedModel
-from feargen.analysis.gradients.unsupported import UnsupportedError
-from feargen.errors import FeargenError
+from feargen.errors import FeargenError, TooLittleDataError
 
 METHODS = ("ML", "REML")
 
@@ -117,7 +116,7 @@ def fit_model(table: pd.DataFrame, model: int = 3, method: str = "reml") -> pd.D
 
     Raises
     ------
-    UnsupportedError
+    TooLittleDataError
         If the data cannot support the model.
     """
     if model not in PAPER_MODELS:
@@ -127,14 +126,14 @@ def fit_model(table: pd.DataFrame, model: int = 3, method: str = "reml") -> pd.D
         raise FeargenError(f"Model {model} needs a table with the columns {', '.join(needed)}.")
     rows = table[needed].dropna()
     if "u" in rows and rows["u"].nunique() < 2:
-        raise UnsupportedError(f"Model {model} needs a u that differs between people")
+        raise TooLittleDataError(f"Model {model} needs a u that differs between people")
     fit = fit_design(model, PAPER_MODELS[model].design(rows), method_name(method))
     return fit.coefficients().assign(singular=bool(fit.result.singular[0])).set_index("term")
 
 
 def fit_design(model: int, design: Design, method: str) -> Fit:
     if design.rows.empty:
-        raise UnsupportedError("there are no ratings to fit")
+        raise TooLittleDataError("there are no ratings to fit")
     mixed = MixedModel(
         matrix(design.fixed)[None],
         design.rows["y"].to_numpy(float)[None],
@@ -143,7 +142,7 @@ def fit_design(model: int, design: Design, method: str) -> Fit:
     )
     result = mixed.fit(reml=method == "REML")
     if not result.converged[0]:
-        raise UnsupportedError(f"its {method} fit did not converge")
+        raise TooLittleDataError(f"its {method} fit did not converge")
     return Fit(model, method, design, mixed.parameters, result)
 
 

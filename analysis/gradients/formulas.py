@@ -21,7 +21,7 @@ R_FUNCTIONS = {"factor": TRANSFORMS["C"], "sqrt": np.sqrt, "abs": np.abs}
 _RANDOM_TERM = re.compile(r"\((?P<effects>[^|]*)(?P<bar>\|\|?)(?P<group>[^|]*)\)")
 
 
-def formula_design(formula: str, rows: pd.DataFrame, variables: PersonVariables, notes: list[str]) -> Design:
+def formula_design(formula: str, rows: pd.DataFrame, variables: PersonVariables) -> Design:
     """Apply `formula` to the `rows` that have all of its variables."""
     with _explained(formula):
         fixed, random = _parse(formula)
@@ -30,7 +30,6 @@ def formula_design(formula: str, rows: pd.DataFrame, variables: PersonVariables,
             values = rows["participant"].map(variables.values(name))
             if len(missing := rows.loc[values.isna(), "participant"].unique()):
                 note(
-                    notes,
                     f"Participant {name_some(missing)} has no {name}, so the formula '{formula}' omits them.",
                 )
             rows = rows.assign(**{name: values}).dropna()

@@ -9,7 +9,7 @@ from scipy import special
 
 from feargen.analysis.gradients.deviance import Array, Moments, Profile
 from feargen.analysis.gradients.newton import minimise
-from feargen.analysis.gradients.unsupported import UnsupportedError
+from feargen.errors import TooLittleDataError
 
 # A column with less than this share of its length left by the columns before it adds nothing.
 COLLINEAR = 1e-11
@@ -56,7 +56,7 @@ class MixedModel:
 
     Raises
     ------
-    UnsupportedError
+    TooLittleDataError
         If the data cannot identify the model.
     """
 
@@ -68,7 +68,7 @@ class MixedModel:
         w, self._w_scale = np.linalg.qr(data)
         redundant = _redundant(self._w_scale)
         if redundant[:, :-1].any():
-            raise UnsupportedError(
+            raise TooLittleDataError(
                 "its terms cannot be told apart (too few distinct values of d or of a covariate)"
             )
         z, self._z_unscale, self._basis = _standardise([block[order] for block in random])
@@ -76,7 +76,7 @@ class MixedModel:
         self._ztw = np.add.reduceat(z[:, :, None] * w[:, :, None, :], starts, axis=1)
         self._moments = Moments.from_people(len(person), self._ztz, self._ztw)
         if redundant.any() or self._fits_exactly():
-            raise UnsupportedError("it fits the ratings exactly, so there is no error to test against")
+            raise TooLittleDataError("it fits the ratings exactly, so there is no error to test against")
 
     @property
     def parameters(self) -> int:
@@ -145,9 +145,9 @@ def _check_size(fixed: Array, starts: NDArray[np.intp], block_sizes: list[int]) 
     between = (np.maximum.reduceat(fixed, starts) == np.minimum.reduceat(fixed, starts)).all(axis=0).sum()
     needed = max(between, 1) + max(block_sizes)
     if people < needed:
-        raise UnsupportedError(f"it needs at least {needed} people, and the data has {people}")
+        raise TooLittleDataError(f"it needs at least {needed} people, and the data has {people}")
     if rows <= max(people * effects, fixed.shape[1]):
-        raise UnsupportedError(
+        raise TooLittleDataError(
             f"{rows} stimulus means are too few for its terms and {effects} random effect(s) a person"
         )
 
@@ -161,7 +161,7 @@ def _standardise(blocks: list[Array]) -> tuple[Array, Array, Array]:
     """Z with orthogonal unit-variance columns in each block, the map back, and the places of theta in L."""
     z = np.hstack(blocks)
     if _redundant(np.linalg.qr(z, mode="r")).any():
-        raise UnsupportedError("its random effects cannot be told apart (too few distinct values of d)")
+        raise TooLittleDataError("its random effects cannot be told apart (too few distinct values of d)")
     unscale, free = np.zeros((2, z.shape[1], z.shape[1]))
     start = 0
     for block in blocks:

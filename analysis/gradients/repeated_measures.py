@@ -7,7 +7,7 @@ from numpy.typing import NDArray
 from scipy import special
 
 from feargen.analysis.gradients.deviance import Array
-from feargen.analysis.gradients.unsupported import UnsupportedError
+from feargen.errors import TooLittleDataError
 
 
 @dataclass(frozen=True)
@@ -51,9 +51,9 @@ def repeated_measures_anova(y: Array, group: NDArray[np.intp]) -> Anova:
     groups = int(group.max(initial=0)) + 1
     within_df, error_df = stimuli - 1, people - groups
     if stimuli < 2:
-        raise UnsupportedError("it needs at least 2 stimuli")
+        raise TooLittleDataError("it needs at least 2 stimuli")
     if error_df < 1:
-        raise UnsupportedError(
+        raise TooLittleDataError(
             f"it needs at least {groups + 1} people who rated every stimulus, and the data has {people}"
         )
     # Orthonormal scores: the first is a person's level, the others are contrasts between stimuli.
@@ -66,7 +66,9 @@ def repeated_measures_anova(y: Array, group: NDArray[np.intp]) -> Anova:
     level_error, within_error = error[:, 0, 0], np.einsum("saa->s", error[:, 1:, 1:])
     rounding = 1e-20 * (y**2).sum(axis=(1, 2))
     if (within_error <= rounding).any():
-        raise UnsupportedError("everyone's gradient has the same shape, so there is no error to test against")
+        raise TooLittleDataError(
+            "everyone's gradient has the same shape, so there is no error to test against"
+        )
 
     between = np.einsum("sg,sga->sa", sizes, (means - scores.mean(axis=1, keepdims=True)) ** 2)
     # Type III: every group counts equally in the effect of the stimulus, whatever its size.

@@ -1,6 +1,7 @@
 """Run every gradient analysis that a data set supports."""
 
 from collections.abc import Iterable, Sequence
+from dataclasses import replace
 from pathlib import Path
 from typing import Any
 
@@ -14,10 +15,9 @@ from feargen.analysis.gradients.designs import PAPER_MODELS, Design
 from feargen.analysis.gradients.fits import METHODS, Fit, fit_design, method_name
 from feargen.analysis.gradients.indices import gradient_indices
 from feargen.analysis.gradients.results import TABLES, GradientResults
-from feargen.analysis.gradients.unsupported import if_supported
-from feargen.analysis.tables import Source, read_covariates
+from feargen.analysis.tables import Source, StudyRecord, read_record
 from feargen.analysis.tables.person_variables import PersonVariables
-from feargen.errors import name_some, note
+from feargen.errors import collect_notes, if_supported, name_some, note
 
 
 def fit_gradients(
@@ -60,30 +60,40 @@ def fit_gradients(
         If the input, the covariate or a formula cannot be read.
     """
     methods = METHODS if method is None else (method_name(method),)
-    data = read_gradients(inputs, mapping, signed, pool)
-    notes = data.notes
+    with collect_notes() as notes:
+        record = read_record(inputs, mapping=mapping, pool=pool, covariates=covariates, allow_means=True)
+        results = _analyse(record, covariate, factor, methods, formula, signed)
+    return replace(results, notes=notes)
+
+
+def _analyse(
+    record: StudyRecord,
+    covariate: str | None,
+    factor: bool,
+    methods: Sequence[str],
+    formula: str | Iterable[str],
+    signed: bool,
+) -> GradientResults:
+    data, variables = read_gradients(record, signed), record.variables
     if data.simulated:
-        note(notes, "These gradients come from simulated ratings.")
-    everyone = data.extras["participant"].unique()
-    from_file = pd.DataFrame() if covariates is None else read_covariates(covariates, everyone, notes)
-    variables = PersonVariables(from_file, data.extras)
-    u = choose_covariate(variables, covariate, factor, pd.Index(data.means["participant"].unique()), notes)
+        note("These gradients come from simulated ratings.")
+    u = choose_covariate(variables, covariate, factor, pd.Index(data.means["participant"].unique()))
     means = data.means if u is None else data.means.assign(u=data.means["participant"].map(u))
     name = None if u is None else str(u.name)
 
     tables: dict[str, Any] = {"stimulus_means": means}
     if means.empty:
-        note(notes, "All gradient analyses are left out: nobody has a generalization gradient.")
+        note("All gradient analyses are left out: nobody has a generalization gradient.")
     else:
         rows = means.dropna()
-        designs = _paper_designs(rows) | _own_designs(formula, rows, variables, notes)
-        tables |= _model_tables(_fit_all(designs, methods, notes), name)
-        tables["anova"] = anova_rows(rows, u, notes)
-        tables["indices"], tables["reliability"] = gradient_indices(data.ratings, notes)
+        designs = _paper_designs(rows) | _own_designs(formula, rows, variables)
+        tables |= _model_tables(_fit_all(designs, methods), name)
+        tables["anova"] = anova_rows(rows, u)
+        tables["indices"], tables["reliability"] = gradient_indices(data.ratings)
     frames = {key: pd.DataFrame(tables.get(key), columns=columns.split()) for key, columns in TABLES.items()}
     if u is None:
         del frames["stimulus_means"]["u"]
-    return GradientResults(**frames, covariate=name, simulated=data.simulated, notes=notes)
+    return GradientResults(**frames, covariate=name, simulated=data.simulated, notes=[])
 
 
 def _paper_designs(rows: pd.DataFrame) -> dict[int, Design]:
@@ -94,7 +104,7 @@ def _paper_designs(rows: pd.DataFrame) -> dict[int, Design]:
 
 
 def _own_designs(
-    formula: str | Iterable[str], rows: pd.DataFrame, variables: PersonVariables, notes: list[str]
+    formula: str | Iterable[str], rows: pd.DataFrame, variables: PersonVariables
 ) -> dict[int, Design]:
     if not formula:
         return {}
@@ -102,23 +112,21 @@ def _own_designs(
     from feargen.analysis.gradients.formulas import formula_design
 
     numbered = enumerate([formula] if isinstance(formula, str) else formula, start=len(PAPER_MODELS) + 1)
-    return {number: formula_design(text, rows, variables, notes) for number, text in numbered}
+    return {number: formula_design(text, rows, variables) for number, text in numbered}
 
 
-def _fit_all(designs: dict[int, Design], methods: Sequence[str], notes: list[str]) -> list[Fit]:
+def _fit_all(designs: dict[int, Design], methods: Sequence[str]) -> list[Fit]:
     fits = []
     for number, design in designs.items():
-        with if_supported(f"Model {number}", notes):
+        with if_supported(f"Model {number}"):
             fits += [fit_design(number, design, method) for method in methods]
     if singular := [f"Model {fit.model} ({fit.method})" for fit in fits if fit.result.singular[0]]:
         note(
-            notes,
             f"Singular fit of {name_some(singular, 20)}: a random effect has no variance of its own. "
             "A model with fewer random effects may do.",
         )
     if fits and "ML" not in methods:
         note(
-            notes,
             "Deviance tests of fixed effects are left out: REML fits with different fixed effects cannot be "
             "compared, nor can their AIC or BIC. Leave out --method to get the ML fits too.",
         )

@@ -12,19 +12,18 @@ SAME_STIMULUS = 0.002
 OFF_GRID = 0.15
 
 
-def place_trials(trials: pd.DataFrame, notes: list[str]) -> pd.DataFrame:
+def place_trials(trials: pd.DataFrame) -> pd.DataFrame:
     """Each trial's signed `position` from the CS+, and a `design` shared by people with the same stimuli.
 
     The position is NaN for people who have no single CS+.
     """
     person = trials["participant"]
-    step = pd.Series(_steps(trials["physical"].to_numpy(), notes), index=trials.index)
+    step = pd.Series(_steps(trials["physical"].to_numpy()), index=trials.index)
     cs_plus = step.where(trials["role"] == "CS+").groupby(person, sort=False)
     counts = cs_plus.nunique()
     for unplaced, why in ((counts == 0, "no CS+ trial"), (counts > 1, "a CS+ at several places")):
         if unplaced.any():
             note(
-                notes,
                 f"Participant {name_some(counts.index[unplaced])} is left out of the gradient analyses: "
                 f"with {why}, steps from the CS+ are unknown.",
             )
@@ -38,14 +37,14 @@ def place_trials(trials: pd.DataFrame, notes: list[str]) -> pd.DataFrame:
     return pd.DataFrame({"position": position, "design": design})
 
 
-def _steps(physical: Array, notes: list[str]) -> Array:
+def _steps(physical: Array) -> Array:
     """Count steps along the dimension. A stimulus that nobody saw still takes up its step."""
     values, which = np.unique(physical, return_inverse=True)
     gaps = np.diff(values)
     distinct = gaps > SAME_STIMULUS * gaps.sum()
     steps = gaps / gaps[distinct].min(initial=np.inf)
     if (np.abs(steps - steps.round()) > OFF_GRID).any():
-        note(notes, "The stimuli are unevenly spaced, so each next stimulus counts as one step of d.")
+        note("The stimuli are unevenly spaced, so each next stimulus counts as one step of d.")
         steps = distinct.astype(float)
     return np.concatenate([[0], steps.round().cumsum()])[which]
 

@@ -17,7 +17,7 @@ from scipy.special import logsumexp
 from feargen.analysis.mixture.predictions import Predictor
 from feargen.analysis.mixture.results import MixtureFit
 from feargen.analysis.mixture.sampler import Progress, Sampling, sample
-from feargen.errors import FeargenError, note
+from feargen.errors import FeargenError, collect_notes, note
 from feargen.files import result_folder, write_table
 
 MAX_PARETO_K = 0.7
@@ -72,14 +72,14 @@ def compare_models(
                 f"The {name} fit has not converged, so it cannot be compared. Let it run longer."
             )
     common = _common_ratings(fits)
-    notes: list[str] = []
-    if any(fit.data.table["fitted"].sum() > len(common) for fit in fits):
-        note(notes, f"The models are compared on the {len(common)} ratings that all of them use.")
     parts = []
-    for name, fit in zip(names, fits, strict=True):
-        rows = pd.MultiIndex.from_frame(fit.data.table[_RATING[:2]]).get_indexer(common.droplevel(2))
-        scorer = _Scorer(name, fit, sampling or Sampling(), progress or (lambda stage, done: None), notes)
-        parts.append(common.to_frame(index=False).assign(model=name, **scorer.score(rows, folds)))
+    with collect_notes() as notes:
+        if any(fit.data.table["fitted"].sum() > len(common) for fit in fits):
+            note(f"The models are compared on the {len(common)} ratings that all of them use.")
+        for name, fit in zip(names, fits, strict=True):
+            rows = pd.MultiIndex.from_frame(fit.data.table[_RATING[:2]]).get_indexer(common.droplevel(2))
+            scorer = _Scorer(name, fit, sampling or Sampling(), progress or (lambda stage, done: None))
+            parts.append(common.to_frame(index=False).assign(model=name, **scorer.score(rows, folds)))
     pointwise = pd.concat(parts, ignore_index=True)
     seeds = dict(zip(names, (fit.seed for fit in fits), strict=True))
     table = _ranking(pointwise)
@@ -114,7 +114,6 @@ class _Scorer:
     fit: MixtureFit
     sampling: Sampling
     progress: Progress
-    notes: list[str]
 
     def score(self, rows: np.ndarray, folds: int | None) -> dict[str, np.ndarray]:
         """The held-out log probability of these rows of the fit's table, and how each was found."""
@@ -155,7 +154,7 @@ class _Scorer:
             data = fit.data.holding_out(held_out)
             draws = sample(data, fit.design.matrix.to_numpy(), self.sampling, fit.seed + fold + 1, None)
             if not draws.diagnostics.converged:
-                note(self.notes, f"Refit {fold + 1} of {self.name} has not converged: {draws.diagnostics}.")
+                note(f"Refit {fold + 1} of {self.name} has not converged: {draws.diagnostics}.")
             predictor = Predictor(data, draws.groups, draws.values, fit.seed)
             for person, rows in enumerate(data.rows_by_person):
                 if len(trials := np.flatnonzero(held_out[rows])):

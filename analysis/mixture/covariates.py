@@ -5,12 +5,10 @@ import re
 import warnings
 from collections.abc import Callable
 from dataclasses import dataclass
-from pathlib import Path
 
 import numpy as np
 import pandas as pd
 
-from feargen.analysis.tables import read_covariates
 from feargen.analysis.tables.person_variables import PersonVariables
 from feargen.errors import FeargenError, name_some, note
 
@@ -36,20 +34,18 @@ class Design:
     formula: str | None = None
 
 
-def covariate_design(
-    table: pd.DataFrame, covariates: str | Path | pd.DataFrame | None, formula: str | None, notes: list[str]
-) -> Design:
+def covariate_design(table: pd.DataFrame, variables: PersonVariables, formula: str | None) -> Design:
     """The design for those people of a trial table who have every covariate of the formula."""
     people = pd.Index(table["participant"].unique(), name="participant")
-    if covariates is None and formula is None:
+    file = variables.file
+    if file.columns.empty and formula is None:
         return Design(pd.DataFrame(index=people))
-    file = pd.DataFrame() if covariates is None else read_covariates(covariates, people, notes)
     if formula is None:
         if len(file.columns) != 1:
             raise FeargenError(f"Say which covariates to use with --formula: {name_some(file.columns, 20)}.")
         formula = f"`{file.columns[0]}`"
     try:
-        return _design(PersonVariables(file, table), people, formula, notes)
+        return _design(variables, people, formula)
     except FeargenError:
         raise
     except Exception as error:  # A formula is code, and can fail in any way.
@@ -59,7 +55,7 @@ def covariate_design(
         ) from error
 
 
-def _design(variables: PersonVariables, people: pd.Index, formula: str, notes: list[str]) -> Design:
+def _design(variables: PersonVariables, people: pd.Index, formula: str) -> Design:
     from formulaic import Formula
 
     before, _, terms = formula.rpartition("~")
@@ -71,7 +67,7 @@ def _design(variables: PersonVariables, people: pd.Index, formula: str, notes: l
         raise FeargenError(f"The formula '{formula}' names no covariate.")
     values = values.reindex(people).dropna()
     if len(missing := people.difference(values.index, sort=False)):
-        note(notes, f"Left out of the mixture model for a missing covariate: {name_some(missing, 40)}.")
+        note(f"Left out of the mixture model for a missing covariate: {name_some(missing, 40)}.")
     if constant := [name for name in values if values[name].nunique() < 2]:
         raise FeargenError(f"Everyone has the same {constant[0]}, so it can have no effect. Leave it out.")
     with warnings.catch_warnings(action="ignore"):

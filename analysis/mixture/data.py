@@ -7,7 +7,7 @@ import pandas as pd
 
 from feargen.analysis.mixture import equations as eq
 from feargen.analysis.mixture.spec import SCALE_MAX, SCALE_MIN, SPAN_MM, ModelSpec
-from feargen.errors import FeargenError, name_some, note
+from feargen.errors import TooLittleDataError, name_some, note
 from feargen.records import ACQUISITION, CS_MINUS, CS_PLUS, HABITUATION, PRACTICE
 
 _CUES = (CS_PLUS, CS_MINUS)
@@ -78,21 +78,21 @@ class ModelData:
         return replace(self, table=table, trials=_arrays(table, self.spec, self.units))
 
 
-def model_data(table: pd.DataFrame, spec: ModelSpec, notes: list[str]) -> ModelData:
+def model_data(table: pd.DataFrame, spec: ModelSpec) -> ModelData:
     """Apply the model's rules for phases and missing values to a sorted trial table."""
-    table = _from_acquisition_on(table, notes)
+    table = _from_acquisition_on(table)
     units = _units(table)
     if table["perceived"].isna().all() and spec != spec.without_perception():
-        note(notes, "There are no perception ratings, so the model has no perceptual group.")
+        note("There are no perception ratings, so the model has no perceptual group.")
         spec = spec.without_perception()
     person = pd.factorize(table["participant"])[0]
     perceives = table["perceived"].notna().groupby(person).transform("mean") >= 0.5
     perceptual = np.array([group.distance == "perceptual" for group in spec.groups])
     if perceptual.any() and not perceives.all():
         who = name_some(table["participant"][~perceives].unique())
-        note(notes, f"Under half of the size ratings were given by {who}, who cannot be perceptual.")
+        note(f"Under half of the size ratings were given by {who}, who cannot be perceptual.")
     if perceptual.any():
-        _note_perception_units(table, notes)
+        _note_perception_units(table)
 
     table["fitted"] = table["expectancy"].notna()
     for cue, distances in _distances(table, person, spec).items():
@@ -102,7 +102,7 @@ def model_data(table: pd.DataFrame, spec: ModelSpec, notes: list[str]) -> ModelD
     if not spec.variant.learning:
         table["fitted"] &= table["phase"] != ACQUISITION
         _check_same_cues(table)
-    _note_outcomes(table, notes)
+    _note_outcomes(table)
 
     first = ~table["participant"].duplicated()
     possible = perceives[first].to_numpy()[:, None] | ~perceptual
@@ -110,15 +110,14 @@ def model_data(table: pd.DataFrame, spec: ModelSpec, notes: list[str]) -> ModelD
     return ModelData(spec, table, participants, _arrays(table, spec, units), possible, units)
 
 
-def _from_acquisition_on(table: pd.DataFrame, notes: list[str]) -> pd.DataFrame:
+def _from_acquisition_on(table: pd.DataFrame) -> pd.DataFrame:
     started = (table["phase"] == ACQUISITION).groupby(table["participant"]).cummax()
     kept = table[started & ~table["phase"].isin([PRACTICE, HABITUATION])].reset_index(drop=True)
     if kept.empty:
-        raise FeargenError("The mixture model needs acquisition trials, and these data have none.")
+        raise TooLittleDataError("The mixture model needs acquisition trials, and these data have none.")
     included = set(kept["participant"].unique())
     if left_out := [name for name in table["participant"].unique() if name not in included]:
-        note(notes, f"Left out of the mixture model for having no acquisition trials: {name_some(left_out)}.")
-    kept.attrs = {}  # pandas copies these at every step.
+        note(f"Left out of the mixture model for having no acquisition trials: {name_some(left_out)}.")
     return kept
 
 
@@ -126,10 +125,12 @@ def _units(table: pd.DataFrame) -> Units:
     for column in ("scale_min", "scale_max", "span"):
         if table[column].nunique(dropna=False) != 1 or table[column].isna().any():
             found = name_some(table[column].unique())
-            raise FeargenError(f"The mixture model needs one value of {column} for everyone; found {found}.")
+            raise TooLittleDataError(
+                f"The mixture model needs one value of {column} for everyone; found {found}."
+            )
     low, high, span = (float(table[column].iloc[0]) for column in ("scale_min", "scale_max", "span"))
     if span <= 0:
-        raise FeargenError("All stimuli are alike, so there is no generalization to model.")
+        raise TooLittleDataError("All stimuli are alike, so there is no generalization to model.")
     return Units(low, high, span, _rating_step(table["expectancy"].dropna().unique() - low, high - low))
 
 
@@ -146,13 +147,12 @@ def _rating_step(heights: np.ndarray, width: float) -> float:
     return unit * int(np.gcd.reduce(np.round(points / unit).astype(int)))
 
 
-def _note_perception_units(table: pd.DataFrame, notes: list[str]) -> None:
+def _note_perception_units(table: pd.DataFrame) -> None:
     rated = table[["physical", "perceived"]].dropna()
     if rated["physical"].nunique() > 1:
         ratio = rated["perceived"].std() / rated["physical"].std()
         if not 1 / _MOST_PERCEIVED_RATIO < ratio < _MOST_PERCEIVED_RATIO:
             note(
-                notes,
                 f"The perception ratings spread {ratio:.3g} times as widely as the stimuli. Both must be in "
                 "the same units, or the perceptual group is wrong: convert one of them.",
             )
@@ -169,7 +169,9 @@ def _distances(
         size = sizes.transform("max")
         if (varies := size - sizes.transform("min") > 1e-3 * table["span"]).any():
             who = name_some(table["participant"][varies].unique())
-            raise FeargenError(f"The model needs one {cue} a person, but it has several sizes for {who}.")
+            raise TooLittleDataError(
+                f"The model needs one {cue} a person, but it has several sizes for {who}."
+            )
         remembered = table["perceived"].where(shown)
         memory = remembered.fillna(0).groupby(person).cumsum() / remembered.notna().groupby(person).cumsum()
         # Until a CS has been shown its strength is zero, and the distance to it does not matter.
@@ -184,19 +186,21 @@ def _check_same_cues(table: pd.DataFrame) -> None:
     for cue in _CUES:
         saw = (table["role"] == cue).groupby(table["participant"], sort=False).any()
         if saw.any() and not saw.all():
-            raise FeargenError(
+            raise TooLittleDataError(
                 f"The no-learning model needs the same cues for everyone, and there is no {cue} for "
                 f"{name_some(saw.index[~saw])}. Fit those people apart."
             )
 
 
-def _note_outcomes(table: pd.DataFrame, notes: list[str]) -> None:
+def _note_outcomes(table: pd.DataFrame) -> None:
     cues = table[table["role"].isin(_CUES)]
     if cues["shock"].isna().all():
-        raise FeargenError("The mixture model needs to know which CS trials were shocked, and none says so.")
+        raise TooLittleDataError(
+            "The mixture model needs to know which CS trials were shocked, and none says so."
+        )
     if len(unknown := cues["participant"][cues["shock"].isna()]):
         who = name_some(unknown.unique())
-        note(notes, f"Nothing is learned from {len(unknown)} CS trial(s) with an unknown shock, of {who}.")
+        note(f"Nothing is learned from {len(unknown)} CS trial(s) with an unknown shock, of {who}.")
 
 
 def _arrays(table: pd.DataFrame, spec: ModelSpec, units: Units) -> eq.Trials:

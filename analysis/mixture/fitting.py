@@ -13,8 +13,8 @@ from feargen.analysis.mixture.priors import DEFAULT_PRIORS, PriorChanges
 from feargen.analysis.mixture.results import MixtureFit, check_threshold
 from feargen.analysis.mixture.sampler import Progress, Sampling, sample
 from feargen.analysis.mixture.spec import EFFECT_TARGETS, ModelSpec, model_spec
-from feargen.analysis.tables import Source, read_trials
-from feargen.errors import FeargenError, name_some, note
+from feargen.analysis.tables import Source, StudyRecord, read_record
+from feargen.errors import FeargenError, TooLittleDataError, collect_notes, name_some, note
 
 
 def fit_mixture(
@@ -69,17 +69,17 @@ def fit_mixture(
     """
     check_threshold(allocation_threshold)
     spec = model_spec(model, similarity=similarity, similarity_cutoff=similarity_cutoff, priors=priors)
-    table = read_trials(inputs, mapping=mapping, pool=pool)
-    notes = list(table.attrs["notes"])
-    data, design = prepare(table, spec, covariates, formula, effects_on, notes)
-    if not data.table["fitted"].any():
-        raise FeargenError(f"These data have no expectancy ratings that the model {model} can use.")
-    draws = sample(data, design.matrix.to_numpy(), sampling or Sampling(), seed, progress)
-    changed = [name for name, prior in spec.priors if prior != DEFAULT_PRIORS[name]]
-    if idle := [name for name in changed if name not in draws.population]:
-        note(notes, f"This {model} fit has no {name_some(idle)}, so your prior for that has no effect.")
-    if not draws.diagnostics.converged:
-        note(notes, f"The {model} fit has not converged after {draws.sweeps} sweeps: {draws.diagnostics}.")
+    with collect_notes() as notes:
+        record = read_record(inputs, mapping=mapping, pool=pool, covariates=covariates)
+        data, design = prepare(record, spec, formula, effects_on)
+        if not data.table["fitted"].any():
+            raise TooLittleDataError(f"These data have no expectancy ratings that the model {model} can use.")
+        draws = sample(data, design.matrix.to_numpy(), sampling or Sampling(), seed, progress)
+        changed = [name for name, prior in spec.priors if prior != DEFAULT_PRIORS[name]]
+        if idle := [name for name in changed if name not in draws.population]:
+            note(f"This {model} fit has no {name_some(idle)}, so your prior for that has no effect.")
+        if not draws.diagnostics.converged:
+            note(f"The {model} fit has not converged after {draws.sweeps} sweeps: {draws.diagnostics}.")
     return MixtureFit(data, design, draws, seed, allocation_threshold, notes)
 
 
@@ -87,23 +87,19 @@ def pymc_model(inputs: Source, *, model: str = "paper", priors: PriorChanges = N
     """The `pymc.Model` whose posterior `fit_mixture` samples, to inspect or to evaluate."""
     from feargen.analysis.mixture.model import full_model
 
-    data, design = prepare(read_trials(inputs), model_spec(model, priors=priors), None, None, (), [])
+    data, design = prepare(read_record(inputs), model_spec(model, priors=priors), None, ())
     return full_model(data, design.matrix.to_numpy())
 
 
 def prepare(
-    table: pd.DataFrame,
-    spec: ModelSpec,
-    covariates: str | Path | pd.DataFrame | None,
-    formula: str | None,
-    effects_on: Iterable[str],
-    notes: list[str],
+    record: StudyRecord, spec: ModelSpec, formula: str | None, effects_on: Iterable[str]
 ) -> tuple[ModelData, Design]:
     """The trials and the design matrix of the people whom the model can take."""
     if unknown := set(effects_on := tuple(effects_on)) - set(EFFECT_TARGETS):
         raise FeargenError(f"Covariates act on {', '.join(EFFECT_TARGETS)}, not on {unknown.pop()}.")
-    data = model_data(table, spec, notes)
-    design = covariate_design(data.table, covariates, formula, notes)
+    table = record.trials
+    data = model_data(table, spec)
+    design = covariate_design(data.table, record.variables, formula)
     if design.matrix.columns.empty:
         return data, design
     targets = [
@@ -112,4 +108,4 @@ def prepare(
     if not targets:
         raise FeargenError(f"The covariates have nothing to act on in the model {spec.name}.")
     spec = replace(data.spec, covariate_count=design.matrix.shape[1], effects_on=tuple(targets))
-    return model_data(table[table["participant"].isin(design.matrix.index)], spec, notes=[]), design
+    return model_data(table[table["participant"].isin(design.matrix.index)], spec), design

@@ -60,12 +60,10 @@ def protocol_units(protocol: Protocol) -> Units:
     return Units(scale.minimum, scale.maximum, protocol.span, rating_step=1)
 
 
-def read_population(
-    source: str | Path | None, model: str | None, units: Units, notes: list[str]
-) -> Population:
+def read_population(source: str | Path | None, model: str | None, units: Units) -> Population:
     """`source` is a TOML file in `units`, the folder of a fit, or None for the default."""
     if source is not None and Path(source).is_dir():
-        return _from_fit(Path(source), model, notes)
+        return _from_fit(Path(source), model)
     spec = model_spec(model or "paper")
     if source is None:
         return _population(spec, {}, units, "The default population")
@@ -75,16 +73,16 @@ def read_population(
 
 def read_fit_table(path: Path, labels: list[str]) -> pd.DataFrame:
     """The text columns `labels` and the posterior `mean` of a table that `feargen fit` wrote."""
-    sheet = open_sheet(path, [*labels, "mean"], [])
+    sheet = open_sheet(path, [*labels, "mean"])
     if not sheet.has([*labels, "mean"]):
         raise FeargenError(
             f"{path} needs the columns {', '.join(labels)} and mean, as feargen fit writes it."
         )
-    columns = {name: sheet.text(str(sheet.find(name)), []) for name in labels}
+    columns = {name: sheet.text(str(sheet.find(name))) for name in labels}
     return pd.DataFrame(columns | {"mean": sheet.numbers(str(sheet.find("mean")), required=True)})
 
 
-def _from_fit(folder: Path, model: str | None, notes: list[str]) -> Population:
+def _from_fit(folder: Path, model: str | None) -> Population:
     try:
         record = json.loads((folder / "fit.json").read_bytes())
         spec = model_spec(
@@ -104,9 +102,7 @@ def _from_fit(folder: Path, model: str | None, notes: list[str]) -> Population:
             f"Leave out --model, or fit those data with --model {model}."
         )
     if absent := [name for name in spec.group_names if name not in groups]:
-        note(
-            notes, f"The fit in {folder} has no {' or '.join(absent)} group, so no simulated person is in it."
-        )
+        note(f"The fit in {folder} has no {' or '.join(absent)} group, so no simulated person is in it.")
     path = folder / "population.csv"
     means = read_fit_table(path, ["parameter"]).set_index("parameter")["mean"].to_dict()
     if missing := [

@@ -65,7 +65,7 @@ class PowerResults:
             save_figure(power_figure(self), folder / "power")
 
 
-def summarise(plan: Plan, outcomes: Mapping[StudyKey, Outcome], notes: list[str]) -> PowerResults:
+def summarise(plan: Plan, outcomes: Mapping[StudyKey, Outcome]) -> PowerResults:
     def table(name: str, *, reference: bool = False) -> pd.DataFrame:
         keys = sorted(key for key in outcomes if key.reference == reference)
         return pd.DataFrame(
@@ -78,12 +78,11 @@ def summarise(plan: Plan, outcomes: Mapping[StudyKey, Outcome], notes: list[str]
     estimates = summaries.judged(_with_gradient_truth(estimates, table("estimates", reference=True)))
     if failed := (~studies["converged"]).sum():
         note(
-            notes,
             f"{failed} of {len(studies)} mixture fits did not converge, and count as detecting nothing and "
             "labelling nobody. Try a larger --max-sweeps.",
         )
     if failed := (~studies["gradient_converged"]).sum():
-        note(notes, f"{failed} of {len(studies)} gradient fits failed, and count as detecting nothing.")
+        note(f"{failed} of {len(studies)} gradient fits failed, and count as detecting nothing.")
     extent = {
         "participants": studies["participants"].unique().tolist(),
         "studies": int(studies["study"].max()),
@@ -96,7 +95,7 @@ def summarise(plan: Plan, outcomes: Mapping[StudyKey, Outcome], notes: list[str]
         studies,
         estimates,
         plan.record | extent,
-        notes,
+        notes=[],
     )
 
 

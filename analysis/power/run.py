@@ -2,6 +2,7 @@
 
 import math
 from collections.abc import Iterable, Mapping
+from dataclasses import replace
 from numbers import Integral
 from pathlib import Path
 
@@ -14,7 +15,7 @@ from feargen.analysis.power.results import POWER_FILES, PowerResults, summarise
 from feargen.analysis.power.store import StudyStore
 from feargen.analysis.power.study import Outcome
 from feargen.analysis.power.workers import cluster_workers, finished, local_workers
-from feargen.errors import FeargenError, note
+from feargen.errors import FeargenError, collect_notes, note
 from feargen.files import check_replaceable
 from feargen.protocols import Protocol, load_protocol
 
@@ -80,9 +81,9 @@ def simulate_power(
     progress
         Called now and then with what is going on, and the share of that which is done.
     """
-    notes: list[str] = []
     protocol, sampling = load_protocol(protocol), Sampling(max_sweeps=max_sweeps, cores=cores)
-    people = read_population(population, model, protocol_units(protocol), notes)
+    with collect_notes() as notes:
+        people = read_population(population, model, protocol_units(protocol))
     predictor, stated = choose_effects(effects or {}, covariate, effects_of, population)
     if predictor:
         people = with_effects(people, predictor, stated, effects_on)
@@ -97,13 +98,15 @@ def simulate_power(
     store = StudyStore(Path(out), plan.record)
     check_replaceable(out, POWER_FILES)
     outcomes = _outcomes(plan, keys, store, cores, scheduler, progress or (lambda stage, done: None))
-    if on_scale and not people.spec.variant.own_noise:
-        note(
-            notes,
-            f"Ratings were rounded and clipped as on a real scale, which model {people.spec.name} ignores. "
-            "That lowers its coverage, above all of sigma and w0. Compare --model robust or --unrounded.",
-        )
-    results = summarise(plan, outcomes, notes)
+    with collect_notes() as later_notes:
+        if on_scale and not people.spec.variant.own_noise:
+            note(
+                f"Ratings were rounded and clipped as on a real scale, which model {people.spec.name} "
+                "ignores. That lowers its coverage, above all of sigma and w0. Compare --model robust or "
+                "--unrounded."
+            )
+        results = summarise(plan, outcomes)
+    results = replace(results, notes=notes + later_notes)
     results.save(out)
     return results
 

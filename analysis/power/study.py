@@ -7,7 +7,7 @@ import numpy as np
 import pandas as pd
 from threadpoolctl import threadpool_limits
 
-from feargen.analysis.gradients import UnsupportedError, fit_model, gradient_table
+from feargen.analysis.gradients import fit_model, gradient_table
 from feargen.analysis.mixture.fitting import prepare
 from feargen.analysis.mixture.groups import UNKNOWN
 from feargen.analysis.mixture.results import MixtureFit
@@ -15,7 +15,8 @@ from feargen.analysis.mixture.sampler import Sampling, sample
 from feargen.analysis.power.effects import population_at, true_effects
 from feargen.analysis.power.plan import Study
 from feargen.analysis.simulation import simulate_trials
-from feargen.errors import log
+from feargen.analysis.tables import StudyRecord
+from feargen.errors import TooLittleDataError, log
 
 type Rows = list[dict[str, Any]]
 type Outcome = dict[str, Rows]
@@ -50,8 +51,8 @@ def run_study(study: Study) -> Outcome:
 def fit_study(study: Study, trials: pd.DataFrame) -> MixtureFit:
     """`fit_mixture` without its reader, which refuses ratings that are off the scale."""
     spec = study.plan.population.spec
-    covariates = study.people[["u"]].reset_index(names="participant") if study.plan.covariate else None
-    data, design = prepare(trials, spec, covariates, None, spec.effects_on, notes=[])
+    record = StudyRecord(trials, people=study.people[["u"] if study.plan.covariate else []])
+    data, design = prepare(record, spec, None, spec.effects_on)
     sampling = Sampling(max_sweeps=study.plan.max_sweeps, cores=1)
     draws = sample(data, design.matrix.to_numpy(), sampling, study.fit_seed, None)
     return MixtureFit(data, design, draws, study.fit_seed, _ALLOCATION_THRESHOLD, notes=[])
@@ -73,7 +74,8 @@ def _mixture_estimates(study: Study, fit: MixtureFit) -> Rows:
 def _gradient_estimates(study: Study, trials: pd.DataFrame) -> Rows:
     """Model 3 of Vanbrabant et al. (2015), or without a covariate Model 2. The truth is filled in later."""
     scale = study.plan.protocol.expectancy_scale
-    table = gradient_table(trials.assign(expectancy=trials["expectancy"].clip(scale.minimum, scale.maximum)))
+    on_scale = trials.assign(expectancy=trials["expectancy"].clip(scale.minimum, scale.maximum))
+    table = gradient_table(StudyRecord(on_scale))
     model, terms = 2, ["d"]
     if study.plan.covariate:
         model, terms = 3, list(_GRADIENT_UNITS)
@@ -81,7 +83,7 @@ def _gradient_estimates(study: Study, trials: pd.DataFrame) -> Rows:
     names = {"estimate": "estimate", "ci_low": "lower_95", "ci_high": "upper_95"}
     try:
         rows = fit_model(table, model).loc[terms, list(names)].rename(columns=names).assign(converged=True)
-    except UnsupportedError:
+    except TooLittleDataError:
         rows = pd.DataFrame(np.nan, terms, list(names.values())).assign(converged=False)
     rows = rows.assign(
         analysis="gradient", kind="effect", unit=rows.index.map(_GRADIENT_UNITS), no_effect=0.0

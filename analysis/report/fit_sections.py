@@ -22,7 +22,7 @@ from feargen.analysis.report.wording import (
     number,
     with_interval,
 )
-from feargen.errors import FeargenError
+from feargen.errors import TooLittleDataError
 
 GROUP_CURVES = (
     "Top: gradients. Middle: the associative strength of each CS before each presentation. Bottom: "
@@ -44,7 +44,7 @@ def predictive_checks(analysis: StudyAnalysis) -> list[PredictiveCheck]:
     """One for each converged fit; none without test ratings, which the gradients' section explains."""
     try:
         return [predictive_check(fit) for fit in analysis.converged_fits]
-    except FeargenError:
+    except TooLittleDataError:
         return []
 
 
@@ -105,7 +105,7 @@ def effects(page: Page, analysis: StudyAnalysis) -> None:
         if not fits:
             why = analysis.no_effects or "No mixture model with covariates has converged."
             page.finding("Covariates", why)
-            raise FeargenError(why)
+            raise TooLittleDataError(why)
         page.finding("Covariates", " ".join(map(_effects_sentence, fits)))
         page.text(
             f"These effects come from separate fits of {counted(len(fits[0].data.participants))} with the "

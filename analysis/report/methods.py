@@ -66,7 +66,7 @@ def _participants(analysis: StudyAnalysis) -> str:
     who = "simulated participant" if simulated.all() else "participant"
     text = f"The analysis includes {counted(len(simulated), who)}"
     text += f", of whom {simulated.sum()} simulated." if 0 < simulated.sum() < len(simulated) else "."
-    if flow := trials.attrs.get("flow"):
+    if flow := analysis.record.flow:
         lost = [f"{step['step']}: {step['left_out']}" for step in flow if step["left_out"]]
         excluded = sum(step["left_out"] for step in flow)
         text += f" Of {flow[0]['remaining']} who took part, the analysis leaves out {excluded}"
@@ -79,7 +79,13 @@ def _participants(analysis: StudyAnalysis) -> str:
         f"of {trials['scale_min'].iloc[0]:g} to {trials['scale_max'].iloc[0]:g}, and the stimuli had "
         f"physical values of {_span(trials['physical'])}."
     )
-    if (from_tables := len(simulated) - len(analysis.sessions)) > 0:
+    if analysis.record.edited:
+        text += " A script changed or removed trials after they were read."
+    if analysis.record.lost:
+        text += (
+            " The data came from a script's data frame, which records neither exclusions nor the procedure."
+        )
+    elif (from_tables := len(simulated) - len(analysis.sessions)) > 0:
         text += f" The data of {counted(from_tables)} came from a table, which does not record the procedure."
     return text
 

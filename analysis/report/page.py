@@ -14,7 +14,7 @@ from matplotlib.figure import Figure
 
 from feargen.analysis.figures.style import save_figure
 from feargen.analysis.report.wording import number
-from feargen.errors import FeargenError
+from feargen.errors import TooLittleDataError
 from feargen.files import write_table
 
 PAGE_FILE = "report.html"
@@ -58,7 +58,7 @@ class Page:
         self._blocks = self.sections[-1].blocks
         try:
             yield
-        except FeargenError as error:
+        except TooLittleDataError as error:
             self.notice(f"Not shown. {error}")
 
     @contextmanager

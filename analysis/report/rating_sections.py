@@ -19,17 +19,16 @@ def sample(page: Page, analysis: StudyAnalysis) -> None:
     with page.section("sample", "Sample and data quality"):
         text = f"{counted(len(people))} gave {counted(trials['expectancy'].count(), 'expectancy rating')}"
         text += f"; {trials['expectancy'].isna().mean():.1%} were missed." if len(trials) else "."
-        if flow := analysis.trials.attrs.get("flow"):
+        if flow := analysis.record.flow:
             excluded = sum(step["left_out"] for step in flow)
             text += f" Of {flow[0]['remaining']} who took part, this leaves out {excluded}."
         if flagged.any():
             text += f" Flagged for a look: participant {name_some(people['participant'][flagged], 8)}."
         page.finding("Sample", text)
         if flow:
-            table = pd.DataFrame(flow)[["step", "left_out", "remaining", "participants"]]
-            table["participants"] = table["participants"].map(", ".join)
-            shown = table.set_axis(["Step", "Left out", "Remaining", "Who"], axis=1)
-            page.table("exclusions", table, "Who was left out, and why.", shown=shown)
+            table = pd.DataFrame(flow)
+            shown = table.set_axis(["Step", "Left out", "Remaining"], axis=1)
+            page.table("exclusions", table, "How many were left out, by rule.", shown=shown)
         phases = _quality_by_phase(analysis.trials)
         page.table("phases", phases, "Trials and ratings by phase.", shown=_readable(phases))
         with page.folded(f"Data quality for each person ({flagged.sum()} flagged)"):

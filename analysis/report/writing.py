@@ -81,8 +81,8 @@ def write_page(analysis: StudyAnalysis, folder: Path, progress: Progress | None)
 
 
 def _subtitle(analysis: StudyAnalysis) -> str:
-    trials, sessions = analysis.trials, {session.path for session in analysis.sessions}
-    sources = [path.name for path in map(Path, trials.attrs["sources"]) if path not in sessions]
+    trials, sessions = analysis.trials, analysis.sessions
+    sources = [source.name for source in analysis.record.sources if source.kind == "table"]
     origin = [name_some(sources, 3)] * bool(sources) + [counted(len(sessions), "session file")] * bool(
         sessions
     )

@@ -19,7 +19,7 @@ _REQUIRED = ("participant", "phase", "role", "physical", "expectancy")
 _OTHER_SPELLINGS = {"generalization": ["generalisation"], "reacquisition": ["re-acquisition"]}
 
 
-def to_trials(sheet: Sheet, mapping: Mapping, notes: list[str]) -> pd.DataFrame:
+def to_trials(sheet: Sheet, mapping: Mapping) -> pd.DataFrame:
     """The sheet's trials, in its own row order. `span` is NaN where nothing states it."""
     sheet = sheet.read_by(mapping.decimal, mapping.missing)
     sources = _find_sources(sheet, mapping)
@@ -28,19 +28,19 @@ def to_trials(sheet: Sheet, mapping: Mapping, notes: list[str]) -> pd.DataFrame:
             sheet = sheet.only(~np.isin(sheet.keys(sources[ours]), [label_key(x) for x in labels["ignore"]]))
     if not len(sheet.cells):
         raise FeargenError(f"The mapping ignores every row of {sheet.name}. Check its `ignore` lists.")
-    table = _Conversion(sheet, mapping, sources, notes).table()
+    table = _Conversion(sheet, mapping, sources).table()
     if not mapping.phases.get("ignore") and not mapping.roles.get("ignore"):
-        _note_gaps(sheet.name, table, notes)
+        _note_gaps(sheet.short_name, table)
     return table
 
 
-def _note_gaps(name: str, table: pd.DataFrame, notes: list[str]) -> None:
+def _note_gaps(name: str, table: pd.DataFrame) -> None:
     """Rows without a rating are often deleted, but people learn on those trials too."""
     trials = table.groupby("participant", sort=False)["trial"].agg(["min", "max", "size"])
     gapped = trials.index[trials["max"] - trials["min"] >= trials["size"]]
     advice = "Models learn only from the rows that are there, so keep a row whose rating was missed."
-    if len(gapped) and table["shock"].notna().any() and not any(advice in text for text in notes):
-        note(notes, f"{name}: the trial numbers have gaps for participant {name_some(gapped)}. {advice}")
+    if len(gapped) and table["shock"].notna().any():
+        note(f"{name}: the trial numbers have gaps for participant {name_some(gapped)}. {advice}")
 
 
 def _find_sources(sheet: Sheet, mapping: Mapping) -> dict[str, str]:
@@ -81,11 +81,10 @@ class _Conversion:
     sheet: Sheet
     mapping: Mapping
     sources: dict[str, str]
-    notes: list[str]
 
     def table(self) -> pd.DataFrame:
         sheet, mapping, sources = self.sheet, self.mapping, self.sources
-        people = sheet.participants(sources["participant"], self.notes)
+        people = sheet.participants(sources["participant"])
         phase, physical, (lowest, highest) = self._phase(), self._physical(), self._scale()
         columns = {
             "participant": people,
@@ -195,11 +194,7 @@ class _Conversion:
         name = self.mapping.name or (
             Path(self.sheet.name).stem if Path(self.sheet.name).suffix else "unnamed"
         )
-        return (
-            self.sheet.text(self.sources["protocol"], self.notes).fillna(name)
-            if "protocol" in self.sources
-            else name
-        )
+        return self.sheet.text(self.sources["protocol"]).fillna(name) if "protocol" in self.sources else name
 
     def _ratings(self, ours: str, lowest: Any, highest: Any) -> Any:
         if ours not in self.sources:
@@ -214,7 +209,7 @@ class _Conversion:
                     'Correct it, or put off_scale = "missing" at the top of a mapping file to leave it out.'
                 )
                 self.sheet.refuse(column, off_scale, f"{problem}. {remedy}")
-            note(self.notes, f"{self.sheet.where(column, off_scale)}: {problem}, so counted as missing.")
+            note(f"{self.sheet.rows(column, off_scale)}: {problem}, so counted as missing.")
         return np.where(off_scale, np.nan, ratings)
 
     def _shock(self) -> Any:
@@ -238,11 +233,11 @@ class _Conversion:
         others = {}
         for ours in (name for name in OPTIONAL_COLUMNS if name in sources):
             read = sheet.numbers_or_text if ours == "block" else sheet.text
-            others[ours] = self._flag(ours) if ours == "mock_hardware" else read(sources[ours], self.notes)
+            others[ours] = self._flag(ours) if ours == "mock_hardware" else read(sources[ours])
         reserved = {name_key(name) for name in (*COLUMNS, *OPTIONAL_COLUMNS)}
-        for column in sheet.others(sources.values(), self.notes):
+        for column in sheet.others(sources.values()):
             others[f"original_{column}" if name_key(column) in reserved else column] = sheet.numbers_or_text(
-                column, self.notes
+                column
             )
         return others
 
@@ -259,13 +254,14 @@ class _Conversion:
             ),
             5,
         )
-        problem = f"{self.sheet.name} has more than one row for {listed}."
+        problem = f"has more than one row for {listed}."
         if self.mapping.duplicates == "stop":
             raise FeargenError(
-                f'{problem} If the numbers start again in each block, put trial = ["block", "trial"] '
+                f"{self.sheet.name} {problem} If the numbers start again in each block, "
+                'put trial = ["block", "trial"] '
                 "with your own names under [columns] in a mapping file. If these are two sessions, give "
                 'each its own ID. To keep one row of each, put duplicates = "first" or "last" at the top '
                 "of a mapping file."
             )
-        note(self.notes, f"{problem} Kept the {self.mapping.duplicates} of each.")
+        note(f"{self.sheet.short_name} {problem} Kept the {self.mapping.duplicates} of each.")
         return table.drop_duplicates(keys, keep=self.mapping.duplicates)

@@ -15,9 +15,7 @@ _ID_NAMES = (
 )
 
 
-def read_covariates(
-    path_or_frame: str | Path | pd.DataFrame, participants: Iterable[str], notes: list[str]
-) -> pd.DataFrame:
+def read_covariates(path_or_frame: str | Path | pd.DataFrame, participants: Iterable[str]) -> pd.DataFrame:
     """Read a table with one row a person.
 
     Parameters
@@ -26,8 +24,6 @@ def read_covariates(
         A CSV, TSV, xlsx or rds file, or a DataFrame, with a column such as `participant`, `subject` or `id`.
     participants
         The IDs of the trial table. They match as text, in any letter case, so 007 is not 7.
-    notes
-        Receives the IDs that only one side has, and the columns that could not be read.
 
     Returns
     -------
@@ -35,11 +31,11 @@ def read_covariates(
         Indexed by the matched participants, in their order. Columns of numbers are floats, the others text.
     """
     source = path_or_frame if isinstance(path_or_frame, pd.DataFrame) else Path(path_or_frame)
-    sheet = open_sheet(source, _ID_NAMES, notes)
+    sheet = open_sheet(source, _ID_NAMES)
     wanted = {str(person).casefold(): str(person) for person in participants}
     column = _id_column(sheet, wanted)
-    ids = pd.Index(sheet.participants(column, notes))
-    table = pd.DataFrame(sheet.covariates([column], notes), index=ids.map(str.casefold))
+    ids = pd.Index(sheet.participants(column))
+    table = pd.DataFrame(sheet.covariates([column]), index=ids.map(str.casefold))
     copies = table.reset_index(names=[None]).duplicated().to_numpy()
     sheet.refuse(
         column,
@@ -62,9 +58,12 @@ def read_covariates(
             f"{hint} Write the IDs alike in both."
         )
     if without_row:
-        note(notes, f"{sheet.name} has no row for participant {name_some(without_row, 40)}.{hint}")
+        note(f"{sheet.short_name} has no row for participant {name_some(without_row, 40)}.{hint}")
     if without_trials:
-        note(notes, f"{sheet.name} has IDs with no trials to analyse: {name_some(without_trials, 40)}.")
+        note(
+            f"{sheet.short_name} has {len(without_trials)} ID(s) with no trials to analyse.",
+            private=f"They are {name_some(without_trials, 40)}.",
+        )
     return (
         table[~copies].loc[matched].set_axis(pd.Index([wanted[key] for key in matched], name="participant"))
     )

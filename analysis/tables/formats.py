@@ -29,33 +29,26 @@ _XML_BYTES_PER_CSV_BYTE = 5
 def open_sheet(
     source: Path | pd.DataFrame,
     expected: Iterable[str],
-    notes: list[str],
     worksheet: str | None = None,
-    *,
-    header_only: bool = False,
 ) -> Sheet:
     """Read a table. Its header is the row that holds the most of the `expected` names."""
     if isinstance(source, pd.DataFrame):
         return _from_frame("The data frame", source)
     check_file(source, MAX_FILE_MB)
     names = {name_key(name) for name in expected}
-    most_rows = _HEADER_WITHIN_ROWS if header_only else None
     match source.suffix.lower():
         case ".rds":
             return _from_rds(source)
         case ".xlsx" | ".xlsm":
-            rows, separator = _workbook_rows(source, names, worksheet, most_rows), None
+            rows, separator = _workbook_rows(source, names, worksheet), None
         case suffix if suffix in _OTHER_FORMATS:
             raise FeargenError(f"{source} is in a format that feargen does not read. Save it as CSV or xlsx.")
         case _:
-            rows, separator = _text_rows(source, names, most_rows)
+            rows, separator = _text_rows(source, names)
     (_, width), start = _find_header(rows, names)
     if not width:
         raise FeargenError(f"{source} is empty.")
-    sheet = Sheet(
-        str(source), _cells(str(source), rows[: start + 1] if header_only else rows, start, notes), separator
-    )
-    return sheet if header_only else _with_rows(sheet)
+    return _with_rows(Sheet(str(source), _cells(str(source), rows, start), separator))
 
 
 def _check_limit(name: str, size: float, most: int, unit: str) -> None:
@@ -65,7 +58,9 @@ def _check_limit(name: str, size: float, most: int, unit: str) -> None:
 
 def _from_frame(name: str, frame: pd.DataFrame) -> Sheet:
     _check_limit(name, len(frame), MAX_ROWS, "rows")
-    cells = frame.reset_index(drop=not any(n is not None and n not in frame for n in frame.index.names))
+    cells = pd.DataFrame(frame).reset_index(
+        drop=not any(n is not None and n not in frame for n in frame.index.names)
+    )
     cells.attrs = {}
     cells.index = pd.RangeIndex(1, len(cells) + 1)
     cells.columns = [cell_text(column) for column in cells.columns]
@@ -85,10 +80,10 @@ def _from_rds(path: Path) -> Sheet:
     return _from_frame(str(path), frame)
 
 
-def _text_rows(path: Path, names: Collection[str], most: int | None) -> tuple[list[list[Any]], str]:
+def _text_rows(path: Path, names: Collection[str]) -> tuple[list[list[Any]], str]:
     text = read_text(path).removesuffix("\x1a")
     _check_limit(str(path), text.count("\n") - _HEADER_WITHIN_ROWS, MAX_ROWS, "rows")
-    lines = list(islice(io.StringIO(text), most))
+    lines = list(io.StringIO(text))
 
     def split(lines: list[str], separator: str) -> Any:
         return csv.reader(lines, delimiter=separator, skipinitialspace=True)
@@ -116,9 +111,7 @@ def _check_quotes(path: Path, rows: list[list[str]], separator: str) -> None:
             raise FeargenError(f"{path}, row {number}: a quotation mark is not closed. Close or remove it.")
 
 
-def _workbook_rows(
-    path: Path, names: Collection[str], worksheet: str | None, most: int | None
-) -> list[list[Any]]:
+def _workbook_rows(path: Path, names: Collection[str], worksheet: str | None) -> list[list[Any]]:
     import openpyxl
 
     try:
@@ -126,7 +119,7 @@ def _workbook_rows(
             unpacked_mb = sum(part.file_size for part in zipfile.ZipFile(file).infolist()) / 1e6
             _check_limit(str(path), unpacked_mb, MAX_FILE_MB * _XML_BYTES_PER_CSV_BYTE, "MB when unpacked")
             book = openpyxl.load_workbook(file, read_only=True, data_only=True)
-            rows = _worksheet_rows(_choose_worksheet(path, book.worksheets, names, worksheet), most)
+            rows = _worksheet_rows(_choose_worksheet(path, book.worksheets, names, worksheet), None)
     except (FeargenError, PermissionError):
         raise
     except Exception as error:  # The zip, XML and workbook layers each raise their own.
@@ -184,7 +177,7 @@ def _find_header(rows: Sequence[Sequence[Any]], names: Collection[str]) -> tuple
     return best, scores.index(best) if scores else 0
 
 
-def _cells(name: str, rows: list[list[Any]], start: int, notes: list[str]) -> pd.DataFrame:
+def _cells(name: str, rows: list[list[Any]], start: int) -> pd.DataFrame:
     """What stands below the header on row `start`, without empty rows and repeats of the header."""
     header = rows[start]
     _check_limit(name, len(header), MAX_COLUMNS, "columns")
@@ -197,9 +190,8 @@ def _cells(name: str, rows: list[list[Any]], start: int, notes: list[str]) -> pd
     while body and _is_footer(body[next(reversed(body))], header):
         footer.append(body.popitem()[0])
     if footer:
-        note(
-            notes, f"{name}: skipped a remark or total below the table, on row {name_some(reversed(footer))}."
-        )
+        skipped = name_some(reversed(footer))
+        note(f"{Path(name).name}: skipped a remark or total below the table, on row {skipped}.")
     _square(name, header, body)
     cells = pd.DataFrame(
         np.array(list(body.values()), dtype=object).reshape(-1, len(header)),

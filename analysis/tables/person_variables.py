@@ -1,6 +1,7 @@
 """Find a person-level variable by name, in the covariates file or among the columns of the input."""
 
-from dataclasses import dataclass
+from collections.abc import Mapping
+from dataclasses import dataclass, field
 
 import pandas as pd
 
@@ -11,6 +12,7 @@ from feargen.errors import FeargenError, name_some
 class PersonVariables:
     file: pd.DataFrame  # the covariates file by participant, with no columns if there is none
     extras: pd.DataFrame  # the input's `participant` and spare columns, with many rows a person
+    doubts: Mapping[str, str] = field(default_factory=dict)  # by column, why it must not be used
 
     @property
     def names(self) -> list[str]:
@@ -30,6 +32,8 @@ class PersonVariables:
             raise FeargenError(
                 f"There is no person-level column '{name}'. {choice} a --covariates file that has it."
             )
+        if column in self.doubts:
+            raise FeargenError(self.doubts[column])
         if column in self.file:
             return self.file[column].dropna()
         if people := self._varies_in(column):

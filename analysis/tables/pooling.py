@@ -2,6 +2,7 @@
 
 from collections import defaultdict
 from collections.abc import Sequence
+from pathlib import Path
 
 import numpy as np
 import pandas as pd
@@ -17,10 +18,10 @@ from feargen.analysis.tables.schema import (
 from feargen.errors import FeargenError, name_some, note
 
 
-def join(tables: Sequence[pd.DataFrame], pool: bool, notes: list[str]) -> pd.DataFrame:
+def join(tables: Sequence[pd.DataFrame], pool: bool) -> pd.DataFrame:
     """One ordered trial table from tables that share no participant."""
     table = pd.concat(tables, ignore_index=True)
-    _check_size(table)
+    check_size(table)
     ours = [column for column in (*COLUMNS, *OPTIONAL_COLUMNS) if column in table]
     table = table[[*ours, *table.columns.drop(ours)]]
     if "mock_hardware" in table:
@@ -31,7 +32,7 @@ def join(tables: Sequence[pd.DataFrame], pool: bool, notes: list[str]) -> pd.Dat
     people = table.drop_duplicates([c for c in ("participant", *_DESIGN) if c in table])
     for what, kinds in (("kinds of session", _origins(people)), ("protocols", _protocols(people))):
         if listed := _list_kinds(people, kinds):
-            _mixed(f"The input mixes {what}: {listed}.", "Analyse them apart", pool, notes)
+            _mixed(f"The input mixes {what}: {listed}.", "Analyse them apart", pool)
     scales = people["scale_min"].map("{:g}".format) + " to " + people["scale_max"].map("{:g}".format)
     for what, kinds in (
         ("rating scales", scales),
@@ -48,18 +49,15 @@ def join(tables: Sequence[pd.DataFrame], pool: bool, notes: list[str]) -> pd.Dat
 _DESIGN = ("simulated", "mock_hardware", "protocol", "fingerprint", "scale_min", "scale_max", "span")
 
 
-def _mixed(problem: str, remedy: str, pool: bool, notes: list[str]) -> None:
+def _mixed(problem: str, remedy: str, pool: bool) -> None:
     if not pool:
         raise FeargenError(
             f"{problem} {remedy}, or give --pool (pool=True in Python) to analyse them together."
         )
-    if (text := f"{problem} They are pooled, as asked.") not in notes:
-        note(notes, text)
+    note(f"{problem} They are pooled, as asked.")
 
 
-def separate_ids(
-    sources: Sequence[tuple[str, Sequence[str]]], pool: bool, notes: list[str]
-) -> list[dict[str, str]]:
+def separate_ids(sources: Sequence[tuple[str, Sequence[str]]], pool: bool) -> list[dict[str, str]]:
     """For each named source, new IDs for the people whom an earlier source has too.
 
     A second session is "P01 (2)", so that each ID's trials stay one sequence of learning.
@@ -68,7 +66,8 @@ def separate_ids(
     seen: dict[str, list[str]] = defaultdict(list)
     renamings: list[dict[str, str]] = []
     repeats = []
-    for name, people in sources:
+    for path, people in sources:
+        name = Path(path).name if pool else path  # A note must hold no path.
         renamings.append(renamed := {})
         for person in people:
             names = seen[person.casefold()]
@@ -84,12 +83,11 @@ def separate_ids(
             f"The input has one ID in two sources: {name_some(repeats, 3)}.",
             "Give only one of them",
             pool,
-            notes,
         )
     return renamings
 
 
-def _check_size(table: pd.DataFrame) -> None:
+def check_size(table: pd.DataFrame) -> None:
     counts = table["participant"].value_counts()
     for size, most, what in (
         (len(table), MAX_ROWS, "trials"),

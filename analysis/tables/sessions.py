@@ -27,7 +27,7 @@ _MEASURED = ("perceived_rt_s", "expectancy_rt_s", "level_ma")
 _TRUTH = ("group", "alpha", "lambda", "w0", "w1", "sigma")
 
 
-def screened_sessions(paths: Sequence[Path], notes: list[str]) -> Screening:
+def screened_sessions(paths: Sequence[Path]) -> Screening:
     """The sessions in these files and folders that their study's rules keep. Whatever is amiss is noted."""
     for folder in (path for path in paths if path.is_dir()):
         _check_folder(folder)
@@ -45,11 +45,14 @@ def screened_sessions(paths: Sequence[Path], notes: list[str]) -> Screening:
                 if step["step"] == NO_TRIALS
                 else f'by the study\'s rule "{step["step"]}"'
             )
-            note(notes, f"Left out, {why}: {name_some(step['participants'], 40)}.")
+            note(
+                f"Left out, {why}: {step['left_out']}.",
+                private=f"Who: {name_some(step['participants'], 40)}.",
+            )
     if restored := [path for path, reason in screening.reasons.items() if reason == WITHDREW]:
         note(
-            notes,
-            f"Left out {name_some(restored)}: withdrawn. Erase it with `feargen study withdraw`.",
+            f"Left out {len(restored)} session(s) of people who have withdrawn.",
+            private=f"Erase {name_some(restored)} with `feargen study withdraw`.",
         )
     unfinished = [
         f"{s.header.participant} ({s.ending}, {len(_shown(s))} of {len(s.trials)} trials)"
@@ -57,11 +60,11 @@ def screened_sessions(paths: Sequence[Path], notes: list[str]) -> Screening:
         if not s.finished
     ]
     if unfinished:
-        note(notes, f"Unfinished, and read as far as they got: {name_some(unfinished, 40)}.")
+        note(f"Unfinished, and read as far as they got: {name_some(unfinished, 40)}.")
     if mock := [s.header.participant for s in screening.kept if s.mock_hardware and not s.header.simulated]:
-        note(notes, f"Run on mock hardware, which delivers no shock: {name_some(mock)}.")
+        note(f"Run on mock hardware, which delivers no shock: {name_some(mock)}.")
     for text in caveats(screening.kept):
-        note(notes, text)
+        note(text)
     return screening
 
 

@@ -9,6 +9,7 @@ import re
 from collections.abc import Iterable, Mapping
 from dataclasses import dataclass, replace
 from functools import cached_property
+from pathlib import Path
 from typing import Any
 
 import numpy as np
@@ -39,6 +40,11 @@ class Sheet:
     decimal: str | None = None
     missing: frozenset[str] = MISSING
 
+    @property
+    def short_name(self) -> str:
+        """For notes, which get mailed with the results. A folder can name its owner."""
+        return Path(self.name).name
+
     def find(self, name: str) -> str | None:
         """The column of this name, however it is spelled."""
         found = [column for column in self.cells if name_key(column) == name_key(name)]
@@ -54,11 +60,11 @@ class Sheet:
         """The same cells, with a stated decimal mark and further codes for a missing value."""
         return replace(self, decimal=decimal, missing=MISSING | {label_key(code) for code in missing})
 
-    def others(self, used: Iterable[str], notes: list[str]) -> list[str]:
+    def others(self, used: Iterable[str]) -> list[str]:
         """The remaining columns that have a name of their own."""
         repeated = self.cells.columns[self.cells.columns.duplicated()].unique()
         if len(repeated):
-            note(notes, f"{self.name}: left out columns that share a name: {name_some(repeated)}.")
+            note(f"{self.short_name}: left out columns that share a name: {name_some(repeated)}.")
         return list(self.cells.columns.drop([*repeated, *used]))
 
     def only(self, rows: np.ndarray) -> Sheet:
@@ -73,6 +79,11 @@ class Sheet:
         )
         return f"{self.name}, column '{column}', row{'s' * (len(cells) > 1)} {name_some(shown)}"
 
+    def rows(self, column: str, rows: np.ndarray) -> str:
+        """Point at cells without quoting them, for a note."""
+        numbers = name_some(self.cells.index[rows])
+        return f"{self.short_name}, column '{column}', row{'s' * int(rows.sum() > 1)} {numbers}"
+
     def refuse(self, column: str, rows: np.ndarray, problem: str) -> None:
         if rows.any():
             raise FeargenError(f"{self.where(column, rows)}: {problem}")
@@ -84,11 +95,9 @@ class Sheet:
         # An absent value has code -1, which picks the last text.
         return codes, texts + [""] * bool((codes < 0).any())
 
-    def text(self, column: str, notes: list[str]) -> pd.api.extensions.ExtensionArray:
+    def text(self, column: str) -> pd.api.extensions.ExtensionArray:
         codes, texts = self.distinct(column)
-        texts = self._in_one_case(
-            column, codes, ["" if label_key(t) in self.missing else t for t in texts], notes
-        )
+        texts = self._in_one_case(column, codes, ["" if label_key(t) in self.missing else t for t in texts])
         return pd.array([text or None for text in texts], dtype="str")[codes]
 
     def keys(self, column: str) -> np.ndarray:
@@ -103,7 +112,7 @@ class Sheet:
         self.refuse(column, np.array([key not in meanings for key in keys])[codes], remedy)
         return np.array([meanings[key] for key in keys])[codes]
 
-    def participants(self, column: str, notes: list[str]) -> pd.api.extensions.ExtensionArray:
+    def participants(self, column: str) -> pd.api.extensions.ExtensionArray:
         """IDs as typed, so that 007 stays 007 and someone's initials may be NA."""
         codes, texts = self.distinct(column)
         self.refuse(
@@ -111,7 +120,7 @@ class Sheet:
             np.array([not text for text in texts])[codes],
             "every row needs a participant ID. Fill it in, or delete the row.",
         )
-        return pd.array(self._in_one_case(column, codes, texts, notes), dtype="str")[codes]
+        return pd.array(self._in_one_case(column, codes, texts), dtype="str")[codes]
 
     def numbers(self, column: str, *, required: bool = False) -> np.ndarray:
         values, unreadable, ambiguous = self.try_numbers(column)
@@ -143,31 +152,31 @@ class Sheet:
         values = np.where(np.isnan(preferred), other, preferred)
         return values[codes], (np.isnan(values) & (absent == 0))[codes], (two_ways & (decimal is None))[codes]
 
-    def numbers_or_text(self, column: str, notes: list[str]) -> np.ndarray | pd.api.extensions.ExtensionArray:
+    def numbers_or_text(self, column: str) -> np.ndarray | pd.api.extensions.ExtensionArray:
         """Numbers if every cell is one. Codes such as 007 are text."""
         values, unreadable, ambiguous = self.try_numbers(column)
         if unreadable.any() or ambiguous.any():
-            return self.text(column, notes)
+            return self.text(column)
         cells = self.cells[column]
         is_code = cells.dtype.kind == "O" and any(
             _LEADING_ZERO.fullmatch(str(cell)) for cell in cells.unique()
         )
-        return self.text(column, notes) if is_code else values
+        return self.text(column) if is_code else values
 
-    def covariates(self, used: Iterable[str], notes: list[str]) -> dict[str, Any]:
+    def covariates(self, used: Iterable[str]) -> dict[str, Any]:
         """The remaining columns. Scores with a slip among them are left out, lest they pass for groups."""
         columns = {}
-        for column in self.others(used, notes):
+        for column in self.others(used):
             values, unreadable, ambiguous = self.try_numbers(column)
             if ambiguous.any():
-                note(notes, f"{self.where(column, ambiguous)}: {AMBIGUOUS} The column is left out.")
+                note(f"{self.rows(column, ambiguous)}: {AMBIGUOUS} The column is left out.")
             elif 0 < unreadable.sum() < len(np.unique(values[np.isfinite(values)])):
-                note(notes, f"{self.where(column, unreadable)}: not a number, so the column is left out.")
+                note(f"{self.rows(column, unreadable)}: not a number, so the column is left out.")
             else:
-                columns[column] = self.numbers_or_text(column, notes)
+                columns[column] = self.numbers_or_text(column)
         return columns
 
-    def _in_one_case(self, column: str, codes: np.ndarray, texts: list[str], notes: list[str]) -> list[str]:
+    def _in_one_case(self, column: str, codes: np.ndarray, texts: list[str]) -> list[str]:
         """`Patient` and `patient` are one group, spelled as most rows spell it."""
         spelling: dict[str, str] = {}
         for position in np.argsort(-np.bincount(codes % len(texts)), kind="stable"):
@@ -177,8 +186,8 @@ class Sheet:
             {f"{old} as {new}" for old, new in zip(texts, unified, strict=True) if old != new}
         ):
             note(
-                notes,
-                f"{self.name}, column '{column}': read {name_some(changed)}, which differs only in case.",
+                f"{self.short_name}, column '{column}': joined entries that differ only in case.",
+                private=f"Read {name_some(changed)}.",
             )
         return unified
 

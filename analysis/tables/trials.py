@@ -1,24 +1,76 @@
-"""Read any mix of inputs as one trial table, and write that table."""
+"""Read any mix of inputs as one study record or trial table, and write that table."""
 
 import os
 from collections.abc import Iterable
+from dataclasses import replace
 from pathlib import Path
 from typing import TYPE_CHECKING
 
 import pandas as pd
 
 from feargen.analysis.tables.conversion import to_trials
+from feargen.analysis.tables.covariates import read_covariates
 from feargen.analysis.tables.formats import open_sheet
-from feargen.analysis.tables.layouts import header_names, recognise
+from feargen.analysis.tables.frames import as_frame, record_of, with_history
+from feargen.analysis.tables.gradient_table import to_means
+from feargen.analysis.tables.layouts import header_names, is_gradient_table, recognise
 from feargen.analysis.tables.mapping import Mapping, load_mapping
 from feargen.analysis.tables.pooling import join, separate_ids
-from feargen.errors import FeargenError
+from feargen.analysis.tables.provenance import input_file, rig_facts, without_private_text
+from feargen.analysis.tables.record import FlowCount, StudyRecord
+from feargen.analysis.tables.schema import COLUMNS
+from feargen.errors import FeargenError, collect_notes, keep_notes
 from feargen.files import result_folder, write_table
 
 if TYPE_CHECKING:
     from feargen.session_file import Session
 
-type Source = str | Path | Iterable[str | Path] | pd.DataFrame
+type Table = str | Path | pd.DataFrame
+type Source = Table | Iterable[str | Path] | StudyRecord
+
+
+def read_record(
+    inputs: Source,
+    *,
+    mapping: str | Path | None = None,
+    pool: bool = False,
+    covariates: Table | None = None,
+    allow_means: bool = False,
+) -> StudyRecord:
+    """Read a study once, for any number of analyses.
+
+    Parameters
+    ----------
+    inputs, mapping, pool
+        As for `read_trials`. A record is not read again.
+    covariates
+        A table with one row a person.
+    allow_means
+        Also take one table of `participant, d, y[, u]`.
+    """
+    with collect_notes() as notes:
+        if isinstance(inputs, StudyRecord):
+            record = inputs
+            keep_notes(record.notes)
+        elif isinstance(inputs, pd.DataFrame):
+            before = record_of(inputs)
+            keep_notes(before.notes if before else ())
+            now = _read([inputs], [], load_mapping(mapping), pool or bool(before and before.pooled))
+            record = with_history(now, before)
+        else:
+            record = _read_files(inputs, mapping, pool)
+        if record.means is not None and not allow_means:
+            raise FeargenError(
+                "The input holds one gradient a person (participant, d, y), not trials. "
+                "Give it on its own to `feargen gradients`; other commands need one row a trial."
+            )
+        if covariates is not None:
+            record = replace(record, people=read_covariates(covariates, record.participants))
+            if not isinstance(covariates, pd.DataFrame):
+                record = replace(
+                    record, sources=[*record.sources, input_file(Path(covariates), "covariates")]
+                )
+    return replace(record, notes=notes)
 
 
 def read_trials(inputs: Source, *, mapping: str | Path | None = None, pool: bool = False) -> pd.DataFrame:
@@ -38,15 +90,15 @@ def read_trials(inputs: Source, *, mapping: str | Path | None = None, pool: bool
     -------
     pandas.DataFrame
         The columns of `COLUMNS`, then any others, ordered by participant and trial. It has one rating scale
-        and one span. `attrs` holds the `notes` and the `sources`, and the `flow` table of a study that has
-        exclusion rules or lost someone.
+        and one span, and `attrs["notes"]`. It remembers its exclusions and procedure for a report's Methods,
+        also after `merge`, `assign` or a choice of rows.
 
     Raises
     ------
     FeargenError
         Naming the file and row that cannot be read, or the sources that do not belong together.
     """
-    return read_inputs(inputs, mapping, pool)[0]
+    return as_frame(read_record(inputs, mapping=mapping, pool=pool))
 
 
 def write_trials(
@@ -71,47 +123,53 @@ def input_paths(inputs: str | Path | Iterable[str | Path]) -> list[Path]:
     return list({Path(path).resolve(): Path(path) for path in given}.values())
 
 
-def read_inputs(
-    inputs: Source, mapping: str | Path | None, pool: bool
-) -> tuple[pd.DataFrame, dict[str, "Session"]]:
-    """The trial table, and the session behind each participant who came from one."""
-    layout = load_mapping(mapping)
-    sources: list[Path] | list[pd.DataFrame]
-    if isinstance(inputs, pd.DataFrame):
-        attrs = {"sources": [], **inputs.attrs, "notes": list(inputs.attrs.get("notes", []))}
-        pool = pool or attrs.get("pooled", False)
-        sources, session_paths = [inputs], []
-    else:
-        paths = input_paths(inputs)
-        session_paths = [path for path in paths if path.is_dir() or path.suffix.lower() in (".h5", ".hdf5")]
-        sources = [path for path in paths if path not in session_paths]
-        attrs = {"notes": [], "sources": [str(path) for path in sources]}
-    notes = attrs["notes"]
-    named = [_read_table(source, layout, notes) for source in sources]
+def _read_files(
+    inputs: str | Path | Iterable[str | Path], mapping: str | Path | None, pool: bool
+) -> StudyRecord:
+    paths = input_paths(inputs)
+    session_paths = [path for path in paths if path.is_dir() or path.suffix.lower() in (".h5", ".hdf5")]
+    tables = [path for path in paths if path not in session_paths]
+    record = _read(tables, session_paths, load_mapping(mapping), pool)
+    sources = [input_file(path, "table") for path in tables] + record.sources
+    return replace(record, sources=sources + ([input_file(Path(mapping), "mapping")] if mapping else []))
+
+
+def _read(
+    sources: list[Path] | list[pd.DataFrame], session_paths: list[Path], mapping: Mapping, pool: bool
+) -> StudyRecord:
+    named = []
+    for source in sources:
+        sheet = open_sheet(source, header_names(mapping), mapping.sheet)
+        if len(sources) == 1 and not session_paths and is_gradient_table(sheet, mapping):
+            return StudyRecord(pd.DataFrame(columns=list(COLUMNS)), means=to_means(sheet, mapping))
+        named.append((sheet.name, to_trials(*recognise(sheet, mapping))))
     kept: list[Session] = []
+    flow: list[FlowCount] = []
     if session_paths:
         # Tables need no HDF5 library, and its import would slow every fit.
         from feargen.analysis.tables.sessions import screened_sessions, session_trials
 
-        screening = screened_sessions(session_paths, notes)
+        screening = screened_sessions(session_paths)
         kept = screening.kept
-        attrs["sources"] += [str(session.path) for session in kept]
-        if len(screening.flow) > 1:
-            attrs["flow"] = screening.flow
+        flow = [
+            FlowCount(step=step["step"], left_out=step["left_out"], remaining=step["remaining"])
+            for step in screening.flow
+        ]
     if not named and not kept:
-        raise FeargenError(f"No trials are left to read. {' '.join(notes)}")
+        lost = "; ".join(f"{step['step']}: {step['left_out']}" for step in flow if step["left_out"])
+        raise FeargenError(f"No trials are left to read ({lost}). See `feargen study status`.")
     people = [(name, table["participant"].unique().tolist()) for name, table in named]
     people += [(str(session.path), [session.header.participant]) for session in kept]
-    renamings = iter(separate_ids(people, pool, notes))
+    renamings = iter(separate_ids(people, pool))
     tables = [table.replace({"participant": next(renamings)}) for _, table in named]
     sessions = {next(renamings).get(s.header.participant, s.header.participant): s for s in kept}
     if sessions:
         tables.append(session_trials(sessions, screening.strata))
-    table = join(tables, pool, notes)
-    table.attrs = attrs | {"pooled": pool}
-    return table, sessions
-
-
-def _read_table(source: Path | pd.DataFrame, mapping: Mapping, notes: list[str]) -> tuple[str, pd.DataFrame]:
-    sheet = open_sheet(source, header_names(mapping), notes, mapping.sheet)
-    return sheet.name, to_trials(*recognise(sheet, mapping), notes)
+    return StudyRecord(
+        join(tables, pool),
+        sessions={(person, 1): without_private_text(session) for person, session in sessions.items()},
+        rigs=rig_facts(kept),
+        flow=flow if len(flow) > 1 else [],
+        sources=[input_file(session.path, "session") for session in kept],
+        pooled=pool,
+    )

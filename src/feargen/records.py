@@ -8,8 +8,19 @@ PRACTICE: Final = "practice"
 ACQUISITION: Final = "acquisition"
 REACQUISITION: Final = "reacquisition"
 GENERALIZATION: Final = "generalization"
-# Habituation occurs only in other labs' tables.
-PHASES: Final = (HABITUATION, PRACTICE, ACQUISITION, REACQUISITION, GENERALIZATION)
+EXTINCTION: Final = "extinction"
+REINSTATEMENT: Final = "reinstatement"
+RECALL: Final = "recall"
+PHASES: Final = (
+    HABITUATION,
+    PRACTICE,
+    ACQUISITION,
+    REACQUISITION,
+    GENERALIZATION,
+    EXTINCTION,
+    REINSTATEMENT,
+    RECALL,
+)
 
 CS_PLUS: Final = "CS+"
 CS_MINUS: Final = "CS-"

@@ -4,8 +4,8 @@ from mixedlm import lmer
 from mixedlm.inference.ddf import satterthwaite_df
 from scipy import stats
 
-from feargen.analysis.gradients import UnsupportedError, fit_gradients, fit_model, newton
-from feargen.errors import FeargenError
+from feargen.analysis.gradients import fit_gradients, fit_model, newton
+from feargen.errors import FeargenError, TooLittleDataError
 from tests.gradients.simulated import gradients, noted
 
 
@@ -71,7 +71,7 @@ def test_singular_fits_are_named():
 
 def test_a_fit_that_does_not_converge_gives_no_numbers(table, monkeypatch):
     monkeypatch.setattr(newton, "MOST_STEPS", 1)
-    with pytest.raises(UnsupportedError, match="did not converge"):
+    with pytest.raises(TooLittleDataError, match="did not converge"):
         fit_model(table)
 
 

@@ -15,6 +15,10 @@ def scores(study):
     )
 
 
+def design_of(trials, covariates, formula):
+    return covariate_design(trials, read_record(trials, covariates=covariates).variables, formula)
+
+
 def test_an_effect_on_the_generalization_rate_is_found_as_a_ratio():
     rng, people = np.random.default_rng(1), feargen.paper_people(24, 1)
     patient = np.arange(24) % 2 == 1
@@ -34,7 +38,7 @@ def test_an_effect_on_the_generalization_rate_is_found_as_a_ratio():
 
 
 def test_contrasts_are_every_pair_of_levels_and_one_sd(study, scores):
-    design = covariate_design(study, scores, "~ STAI * site", [])
+    design = design_of(study, scores, "~ STAI * site")
     assert [(each.covariate, each.label) for each in design.contrasts] == [
         ("STAI", "37.3 vs 33.7 (one SD)"),
         ("site", "b vs a"),
@@ -46,15 +50,15 @@ def test_contrasts_are_every_pair_of_levels_and_one_sd(study, scores):
 
 
 def test_numbers_can_be_groups_and_the_table_can_supply_a_covariate(study, scores):
-    coded = covariate_design(study, scores.assign(code=[1, 2, 3] * 4), "C(code)", [])
+    coded = design_of(study, scores.assign(code=[1, 2, 3] * 4), "C(code)")
     assert [each.label for each in coded.contrasts] == ["2 vs 1", "3 vs 1", "3 vs 2"]
-    assert [each.label for each in covariate_design(study, None, "arm", []).contrasts] == ["small vs large"]
+    assert [each.label for each in design_of(study, None, "arm").contrasts] == ["small vs large"]
 
 
-def test_people_without_the_covariate_are_left_out_by_name(study, scores):
-    scores.loc[2, "stai"], notes = np.nan, []
-    assert "sim003" not in covariate_design(study, scores, "stai", notes).matrix.index
-    assert "missing covariate: sim003" in notes[-1]
+def test_people_without_the_covariate_are_left_out_by_name(study, scores, caplog):
+    scores.loc[2, "stai"] = np.nan
+    assert "sim003" not in design_of(study, scores, "stai").matrix.index
+    assert "missing covariate: sim003" in caplog.text
 
 
 @pytest.mark.parametrize(
@@ -80,5 +84,5 @@ def test_a_wrong_formula_is_explained(study, scores, formula, message):
 @pytest.mark.parametrize("written", ["{} + site", "site + `{}`"])
 def test_a_name_can_be_written_as_in_the_file(study, scores, name, written):
     scores[name] = scores["stai"] ** 2
-    design = covariate_design(study, scores.assign(T=np.arange(12) % 5), written.format(name.lower()), [])
+    design = design_of(study, scores.assign(T=np.arange(12) % 5), written.format(name.lower()))
     assert np.corrcoef(design.matrix[name.lower()], scores[name])[0, 1] == pytest.approx(1)

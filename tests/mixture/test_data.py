@@ -2,7 +2,7 @@ import numpy as np
 import pytest
 
 import feargen
-from feargen import FeargenError, Sampling
+from feargen import FeargenError, Sampling, collect_notes
 from feargen.analysis.mixture import equations as eq
 from feargen.analysis.mixture.data import model_data
 from feargen.analysis.mixture.spec import model_spec
@@ -15,7 +15,7 @@ from feargen.analysis.mixture.spec import model_spec
 def test_the_intervals_of_ratings_tile_the_scale(study, low, high, step):
     points = np.linspace(low, high, round((high - low) / step) + 1).round(6)
     table = study.assign(expectancy=np.resize(points, len(study)), scale_min=low, scale_max=high)
-    data = model_data(table, model_spec("robust"), [])
+    data = model_data(table, model_spec("robust"))
     rows = data.trials.rows[0][:, data.trials.rows[0, eq.RATED] > 0]
     assert np.unique(rows[eq.UPPER_EDGE])[:-1] == pytest.approx(np.unique(rows[eq.LOWER_EDGE])[1:])
     assert np.unique(data.units.as_given(np.linspace(0, 11, 500))) == pytest.approx(points)
@@ -24,20 +24,20 @@ def test_the_intervals_of_ratings_tile_the_scale(study, low, high, step):
 @pytest.mark.parametrize(("ratings", "step"), [([1, 10], 1), ([np.nan], 1), ([np.pi, 7], 0.01)])
 def test_ratings_that_show_no_grid(study, ratings, step):
     table = study.assign(expectancy=np.resize(ratings, len(study)))
-    assert model_data(table, model_spec(), []).units.rating_step == pytest.approx(step)
+    assert model_data(table, model_spec()).units.rating_step == pytest.approx(step)
 
 
 @pytest.mark.parametrize(("factor", "noted"), [(1, False), (10, True), (0.1, True)])
 def test_perception_in_other_units_is_noted(study, factor, noted):
-    notes = []
-    model_data(study.assign(perceived=study["perceived"] * factor), model_spec(), notes)
+    with collect_notes() as notes:
+        model_data(study.assign(perceived=study["perceived"] * factor), model_spec())
     assert any("same units" in text for text in notes) == noted
 
 
 def test_no_learning_gives_nobody_a_cue_that_they_never_saw(study):
     table = study[(study["participant"] != "sim002") | (study["role"] != "CS-")]
     with pytest.raises(FeargenError, match="no CS- for sim002"):
-        model_data(table, model_spec("no-learning"), [])
+        model_data(table, model_spec("no-learning"))
 
 
 def test_a_missing_perceptual_distance_gives_no_prediction(paper_fit):

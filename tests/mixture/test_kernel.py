@@ -31,7 +31,7 @@ def untidy_trials(protocol):
 @pytest.mark.parametrize("model", ["paper", "robust", "no-learning"])
 def test_the_kernel_equals_a_literal_loop(protocol, similarity, model):
     table, rng = untidy_trials(protocol), np.random.default_rng(3)
-    data = model_data(table, model_spec(model, similarity=similarity), [])
+    data = model_data(table, model_spec(model, similarity=similarity))
     learning, work = model != "no-learning", eq.new_workspace(data.trials)
     for person, (_, rows) in enumerate(table.groupby("participant")):
         for index, group in enumerate(data.spec.group_names):

@@ -45,7 +45,7 @@ def two_people():
 
 @pytest.mark.parametrize("model", ["paper", "robust"])
 def test_without_ratings_the_posterior_is_the_prior(model):
-    data = model_data(two_people().assign(expectancy=np.nan), model_spec(model), [])
+    data = model_data(two_people().assign(expectancy=np.nan), model_spec(model))
     draws = sample(data, np.zeros((2, 0)), LONG, 0, None)
     priors = oracle.population_priors() | {"pi": stats.beta(1, 3)}
     # Two people and heavy-tailed priors make a slow chain, so each bound follows its effective sample size.
@@ -101,7 +101,7 @@ def test_the_pymc_model_has_the_papers_density():
 
 def test_unrounded_ratings_whose_mean_is_off_the_scale_can_be_fitted(study):
     table = study.assign(expectancy=study["expectancy"].mask(study["participant"] == "sim001", 0.9))
-    draws = sample(model_data(table, model_spec(), []), np.zeros((12, 0)), Sampling(max_sweeps=100), 0, None)
+    draws = sample(model_data(table, model_spec()), np.zeros((12, 0)), Sampling(max_sweeps=100), 0, None)
     assert draws.values[:, :, 2, 0].std(axis=1).min() > 0
 
 

@@ -80,7 +80,7 @@ def test_a_converged_study_recovers_its_people_and_a_large_effect():
 def summarised(settings):
     recruiter, keys = Recruiter(settings), [StudyKey(6, 1), StudyKey(60, 1, reference=True)]
     outcomes = {key: run_study(recruiter.study(key)) for key in keys}
-    return summarise(settings, outcomes, []), pd.DataFrame(outcomes[keys[1]]["estimates"])
+    return summarise(settings, outcomes), pd.DataFrame(outcomes[keys[1]]["estimates"])
 
 
 def test_the_true_gradient_is_the_large_samples_and_an_idle_covariate_has_none():

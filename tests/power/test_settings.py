@@ -14,6 +14,7 @@ from feargen.analysis.mixture.spec import EFFECT_TARGETS, MODELS
 from feargen.analysis.power.effects import choose_effects, population_at, true_effects, with_effects
 from feargen.analysis.power.plan import Plan, Recruiter, StudyKey
 from feargen.analysis.power.population import read_population
+from feargen.analysis.tables.person_variables import PersonVariables
 from feargen.cli import app
 from feargen.errors import FeargenError
 from feargen.protocols import load_protocol
@@ -25,7 +26,7 @@ EFFECTS = {"overgeneralizer": 25, "alpha": 0.2, "lambda": 0.5}
 
 def plan(effects=EFFECTS, kind="groups", model=None, dropout=0.0):
     covariate, stated = choose_effects(effects, kind, None, None)
-    population = with_effects(read_population(None, model, UNITS, []), covariate, stated, EFFECT_TARGETS)
+    population = with_effects(read_population(None, model, UNITS), covariate, stated, EFFECT_TARGETS)
     return Plan(load_protocol("simple"), population, covariate, dropout, True, 100, seed=1)
 
 
@@ -45,7 +46,7 @@ def test_the_truth_is_what_a_fit_would_report_at_the_true_values(kind):
     settings = plan(kind=kind)
     u = settings.covariate.draw(11, np.random.default_rng(0))
     people = pd.DataFrame({"participant": list("abcdefghijk"), "u": u})
-    design = covariate_design(people[["participant"]], people, None, [])
+    design = covariate_design(people, PersonVariables(people.set_index("participant"), people), None)
     centred = population_at(settings.population, u.mean())
     reported = effects_table(centred.spec, design, {k: np.array(v)[None] for k, v in centred.values.items()})
     truth = true_effects(settings.population, settings.covariate)["truth"]
@@ -74,7 +75,7 @@ def test_the_population_fixes_every_parameter_of_the_model():
 def test_a_file_is_in_the_protocols_units_and_may_be_partial(tmp_path):
     path = tmp_path / "people.toml"
     path.write_bytes(b"\xef\xbb\xbfPi_Physical = 1\r\nsigma_learner = 10\r\nlambda_mu = 0.5\r\n")
-    values = read_population(path, None, OTHER_UNITS, []).values
+    values = read_population(path, None, OTHER_UNITS).values
     assert values["pi"].tolist() == [0, 0, 1, 0]
     assert [values[name] for name in ("sigma_learner", "lambda_mu", "alpha_mu")] == pytest.approx(
         [1, 0.05, 0.25]
@@ -95,7 +96,7 @@ def test_a_file_is_in_the_protocols_units_and_may_be_partial(tmp_path):
 def test_a_wrong_population_is_explained(tmp_path, text, message):
     (tmp_path / "people.toml").write_text(text, encoding="utf-8")
     with pytest.raises(FeargenError, match=message):
-        read_population(tmp_path / "people.toml", None, UNITS, [])
+        read_population(tmp_path / "people.toml", None, UNITS)
 
 
 def write_fit(folder, population, **changes):
@@ -107,16 +108,16 @@ def write_fit(folder, population, **changes):
 
 
 def test_a_fit_is_read_in_its_own_units_with_its_own_model(tmp_path):
-    population = read_population(None, "robust", UNITS, [])
+    population = read_population(None, "robust", UNITS)
     write_fit(tmp_path, population)
-    again = read_population(tmp_path, None, UNITS, [])
+    again = read_population(tmp_path, None, UNITS)
     assert (again.spec.name, again.spec.similarity) == ("robust", "gaussian")
     assert again.in_units(UNITS) == pytest.approx(population.in_units(UNITS))
     with pytest.raises(FeargenError, match="does not suit paper"):
-        read_population(tmp_path, "paper", UNITS, [])
+        read_population(tmp_path, "paper", UNITS)
     write_fit(tmp_path, population, converged=False)
     with pytest.raises(FeargenError, match="has not converged"):
-        read_population(tmp_path, None, UNITS, [])
+        read_population(tmp_path, None, UNITS)
 
 
 def test_effects_come_from_a_fit(tmp_path):
@@ -130,7 +131,7 @@ def test_effects_come_from_a_fit(tmp_path):
     table = pd.Series(wanted, name="mean").reset_index().rename(columns={"index": "outcome"})
     table.assign(covariate="STAI", contrast="45 vs 35 (one SD)").to_csv(tmp_path / "effects.csv", index=False)
     covariate, stated = choose_effects({}, None, "stai", tmp_path)
-    population = with_effects(read_population(None, None, UNITS, []), covariate, stated, EFFECT_TARGETS)
+    population = with_effects(read_population(None, None, UNITS), covariate, stated, EFFECT_TARGETS)
     assert covariate.kind == "continuous"
     assert true_effects(population, covariate)["truth"].to_dict() == pytest.approx(
         wanted | {"lambda": 1}, abs=1e-3

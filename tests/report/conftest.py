@@ -6,6 +6,7 @@ import pytest
 
 import feargen
 from feargen.analysis.report import StudyAnalysis, page
+from feargen.analysis.tables import StudyRecord
 from tests.report.looking import text_faults
 
 HOSTILE_IDS = ["<script>alert(1)</script>", "=1+1", "../x", r"$\bad{x}$", "W" * 60, '"><img src=x>']
@@ -46,6 +47,6 @@ def hostile(tmp_path_factory):
     people.index = [*HOSTILE_IDS, *people.index[len(HOSTILE_IDS) :]]
     people.iloc[0] = pd.Series(["physical", 0.3, 0.05, -1, 2, 3], people.columns)
     trials = feargen.simulate_trials(feargen.load_protocol("differential"), people, seed=2)
-    trials.attrs["notes"] = ["<b>a note</b>"]
+    record = StudyRecord(trials, notes=["<b>a note</b>"])
     folder = tmp_path_factory.mktemp("hostile") / "report"
-    return write_and_inspect(folder, lambda out: feargen.write_report(trials, out))
+    return write_and_inspect(folder, lambda out: feargen.write_report(record, out))

@@ -13,6 +13,7 @@ from feargen.analysis.figures.style import literal
 from feargen.analysis.mixture.covariates import covariate_design
 from feargen.analysis.report import fit_sections, page
 from feargen.analysis.report.methods import methods_text
+from feargen.analysis.tables import read_record
 from feargen.files import unguard_text
 from tests.report.conftest import HOSTILE_IDS
 from tests.report.looking import drawn_texts, opened, text_faults
@@ -109,7 +110,9 @@ def test_covariate_effects_are_named_and_drawn(hostile, tmp_path):
     fit = replace(
         fit,
         data=replace(fit.data, spec=spec),
-        design=covariate_design(fit.data.table, covariates, None, []),
+        design=covariate_design(
+            fit.data.table, read_record(hostile.analysis.record, covariates=covariates).variables, None
+        ),
         draws=replace(fit.draws, population=population),
     )
     sheet = page.Page(tmp_path, "", "")

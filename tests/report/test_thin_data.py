@@ -49,8 +49,8 @@ def test_fits_that_have_not_converged_give_no_labels(small_study):
 
 
 def test_the_flow_table_names_who_was_left_out(small_study):
-    assert small_study.table("exclusions").iloc[-1, 1:].tolist() == [1, 3, "P4"]
-    assert "P4" in read_manifest(small_study.folder)["report"]["participants"]
+    assert small_study.table("exclusions").iloc[-1, 1:].tolist() == [1, 3]
+    assert read_manifest(small_study.folder)["report"]["participants"] == ["P1", "P2", "P3"]
 
 
 def test_methods_come_from_the_session_files(small_study):
@@ -93,7 +93,7 @@ def test_a_demo_replaces_only_its_own_files(tmp_path):
     own = write_session(tmp_path / "sessions", "P1")
     analysis = feargen.demo(tmp_path, participants=1, seed=1, sampling=TOO_SHORT)
     assert sorted(path.name for path in own.parent.iterdir()) == ["P1.h5", "sim001.h5"]
-    assert analysis.trials.attrs["sources"] == [str(own.parent / "sim001.h5")]
+    assert [source.name for source in analysis.record.sources] == ["sim001.h5"]
     assert "drawn with seed 1" in (tmp_path / "report.html").read_text(encoding="utf-8")
 
 

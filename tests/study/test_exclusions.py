@@ -4,7 +4,7 @@ import numpy as np
 import pytest
 from typer.testing import CliRunner
 
-from feargen.analysis.tables import read_trials
+from feargen.analysis.tables import read_record, read_trials
 from feargen.cli import app
 from feargen.errors import FeargenError
 from feargen.study import study_flow, write_rules
@@ -32,7 +32,7 @@ def test_nobody_is_left_out_by_default(study):
     write_rules(study)
     table = read_trials(study)
     assert table["participant"].nunique() == 8
-    assert "flow" not in table.attrs
+    assert not read_record(table).flow
     with pytest.raises(FeargenError, match="not overwritten"):
         write_rules(study)
 
@@ -51,14 +51,14 @@ def test_nobody_is_left_out_by_default(study):
         ('[participants]\nGOOD = "electrode came loose"', ["good"]),
     ],
 )
-def test_each_rule_leaves_out_its_own_people(study, rule, left_out):
+def test_each_rule_leaves_out_its_own_people(study, rule, left_out, caplog):
     declare(study, rule)
     table = read_trials(study)
-    step = table.attrs["flow"][1]
-    assert (step["participants"], step["remaining"]) == (left_out, 8 - len(left_out))
+    step = read_record(table).flow[1]
+    assert (step["left_out"], step["remaining"]) == (len(left_out), 8 - len(left_out))
     assert table["participant"].nunique() == step["remaining"]
     assert not table["participant"].isin(left_out).any()
-    assert all(person in table.attrs["notes"][0] for person in left_out)
+    assert all(person in caplog.text for person in left_out)
 
 
 def test_every_rule_of_the_template_works_and_people_count_once(study):
@@ -92,9 +92,8 @@ def test_a_slip_in_the_rules_stops_the_analysis(tmp_path, text, message):
         read_trials(tmp_path)
 
 
-@pytest.mark.parametrize("command", ["flow", "status"])
-def test_tables_show_the_reason_as_text(study, command):
+def test_the_status_shows_the_reason_as_text(study):
     declare(study, '[participants]\ngood = "=1+1"')
-    result = CliRunner().invoke(app, ["study", command, str(study), "--out", str(study / "table.csv")])
+    result = CliRunner().invoke(app, ["study", "status", str(study), "--out", str(study / "table.csv")])
     assert "Listed by name: =1+1" in result.output
     assert "Listed by name: =1+1" in (study / "table.csv").read_text(encoding="utf-8")

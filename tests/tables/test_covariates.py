@@ -3,16 +3,17 @@ import pandas as pd
 import pytest
 from pandas.testing import assert_frame_equal
 
-from feargen.analysis.tables import read_covariates, read_gradient_table, read_trials
-from feargen.errors import FeargenError
+from feargen.analysis.tables import read_record, read_trials
+from feargen.analysis.tables.covariates import read_covariates
+from feargen.errors import FeargenError, collect_notes
 
 
 @pytest.fixture
 def join(tmp_path):
     def join(text, participants=("007", "P2", "P3")):
         (tmp_path / "people.csv").write_text(text, encoding="utf-8-sig")
-        notes = []
-        return read_covariates(tmp_path / "people.csv", participants, notes), " ".join(notes)
+        with collect_notes() as notes:
+            return read_covariates(tmp_path / "people.csv", participants), " ".join(notes)
 
     return join
 
@@ -26,8 +27,8 @@ def test_people_are_joined_by_id_and_the_rest_reported(join):
     )
     assert_frame_equal(table, expected)
     assert "no row for participant P3" in notes
-    assert "no trials to analyse: 7" in notes
-    assert_frame_equal(read_covariates(table, ["007", "P2"], []), expected)
+    assert "1 ID(s) with no trials" in notes
+    assert_frame_equal(read_covariates(table, ["007", "P2"]), expected)
 
 
 def test_ids_that_lost_their_zeros_are_explained(join):
@@ -38,7 +39,7 @@ def test_ids_that_lost_their_zeros_are_explained(join):
 def test_a_slip_does_not_turn_scores_into_groups(join):
     table, notes = join("id,STAI,age\n007,41,20\nP2,4O,21\nP3,35,22\n")
     assert list(table) == ["age"]
-    assert "column 'STAI', row 3 ('4O')" in notes
+    assert "column 'STAI', row 3" in notes
 
 
 def test_one_person_has_one_set_of_values(join):
@@ -62,8 +63,7 @@ def test_a_gradient_table_is_read_as_it_stands_and_only_as_that(read, tmp_path):
     path = tmp_path / "means.csv"
     path.write_text("Participant;D;Y;U\n10;0;8,5;1\n2;1;NA;0\n2;−1;3;0\n", encoding="utf-8")
     expected = {"participant": ["2", "2", "10"], "d": [-1.0, 1, 0], "y": [3, np.nan, 8.5], "u": [0.0, 0, 1]}
-    assert_frame_equal(read_gradient_table([path]), pd.DataFrame(expected))
+    assert_frame_equal(read_record([path], allow_means=True).means, pd.DataFrame(expected))
     with pytest.raises(FeargenError, match="feargen gradients"):
         read_trials(path)
-    assert read_gradient_table(read()) is None
-    assert read_gradient_table(tmp_path / "lab.csv") is None
+    assert read_record(read(), allow_means=True).means is None

@@ -6,7 +6,8 @@ from hypothesis import HealthCheck, given, settings
 from hypothesis import strategies as st
 from pandas.testing import assert_frame_equal
 
-from feargen.analysis.tables import read_covariates, read_trials, write_trials
+from feargen.analysis.tables import read_trials, write_trials
+from feargen.analysis.tables.covariates import read_covariates
 from feargen.errors import FeargenError
 from feargen.files import write_table
 from feargen.records import PHASES, ROLES
@@ -74,7 +75,7 @@ def test_a_damaged_table_is_read_validly_or_refused(read, tmp_path, text):
         assert not table.duplicated(["participant", "trial"]).any()
         assert table["expectancy"].dropna().between(1, 10).all()
     with suppress(FeargenError):
-        assert read_covariates(tmp_path / "lab.csv", ["007"], []).index.is_unique
+        assert read_covariates(tmp_path / "lab.csv", ["007"]).index.is_unique
 
 
 @settings(reusing_files, max_examples=100)

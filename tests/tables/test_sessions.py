@@ -8,7 +8,7 @@ import pytest
 from pandas.testing import assert_frame_equal
 from typer.testing import CliRunner
 
-from feargen.analysis.tables import COLUMNS, read_trials, write_trials
+from feargen.analysis.tables import COLUMNS, read_record, read_trials, write_trials
 from feargen.cli import app
 from feargen.errors import FeargenError
 from feargen.protocols import load_protocol, parse_protocol
@@ -33,7 +33,7 @@ def test_sessions_become_the_trial_table(tmp_path):
         "physical",
         1 / 30,
     ]
-    assert table.attrs["sources"] == [str(tmp_path / "10.h5"), str(tmp_path / "2.h5")]
+    assert [source.name for source in read_record(table).sources] == ["10.h5", "2.h5"]
 
 
 def test_the_written_table_equals_its_sessions(tmp_path):
@@ -60,7 +60,7 @@ def test_unfinished_sessions_are_read_and_named(tmp_path):
     table = read_trials(tmp_path)
     assert len(table) == 20
     assert table.attrs["notes"] == [
-        "Left out, no trials were run: B.",
+        "Left out, no trials were run: 1.",
         "Unfinished, and read as far as they got: A (crashed, 20 of 186 trials).",
     ]
 

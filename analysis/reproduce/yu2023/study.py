@@ -14,7 +14,7 @@ from feargen.analysis.mixture.sampler import Progress, Sampling, sample
 from feargen.analysis.mixture.spec import model_spec
 from feargen.analysis.report.analyses import named_progress
 from feargen.analysis.simulation import answer_trials, paper_people
-from feargen.analysis.tables import read_trials
+from feargen.analysis.tables import StudyRecord, read_trials
 from feargen.errors import FeargenError
 
 # By experiment. One paragraph of the paper swaps the two perceptual shares; these follow the rest of it.
@@ -112,7 +112,7 @@ def fit_yu2023(
     simulation = {}
     for model in RECOVERY_MODELS:
         # `fit_mixture` would refuse these ratings, which as in the paper stray beyond the scale.
-        model_data, design = prepare(simulated, model_spec(model), None, None, (), [])
+        model_data, design = prepare(StudyRecord(simulated), model_spec(model), None, ())
         announce = named_progress(progress, f"Simulated people, model {model}")
         draws = sample(model_data, design.matrix.to_numpy(), sampling or Sampling(), seed, announce)
         simulation[model] = MixtureFit(

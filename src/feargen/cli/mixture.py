@@ -109,7 +109,7 @@ def compare(
     from feargen.analysis.mixture.fitting import fit_mixture
     from feargen.analysis.mixture.sampler import Sampling
     from feargen.analysis.mixture.spec import model_spec
-    from feargen.analysis.tables import read_trials
+    from feargen.analysis.tables import read_record
     from feargen.files import check_replaceable
 
     check_replaceable(out, ["comparison.csv", "pointwise.csv"])
@@ -118,11 +118,11 @@ def compare(
     if len(specs) < 2:
         raise FeargenError("Give --model once for each of two or more models.")
     sampling = Sampling(max_sweeps=max_sweeps, cores=cores)
-    table = read_trials(inputs, mapping=mapping, pool=pool)
+    record = read_record(inputs, mapping=mapping, pool=pool)
     with progress_display() as progress:
         fits = [
             fit_mixture(
-                table,
+                record,
                 model=spec.name,
                 similarity=spec.similarity,
                 priors=priors,

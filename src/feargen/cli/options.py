@@ -21,6 +21,10 @@ CovariatesFile = Annotated[
     Path | None,
     typer.Option("--covariates", metavar="FILE", help="A table with one row a person, joined by their ID."),
 ]
+ScoresFiles = Annotated[
+    list[Path] | None,
+    typer.Option("--scores", metavar="FILE", help="Further outcomes, with one row a trial. May be repeated."),
+]
 OutFolder = Annotated[Path, typer.Option("--out", metavar="DIR", help="The folder to write to.")]
 Seed = Annotated[
     int,

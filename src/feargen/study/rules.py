@@ -9,6 +9,7 @@ from typing import Any, ClassVar
 import numpy as np
 
 from feargen.errors import FeargenError, name_some
+from feargen.ratings import is_constant, learning, mean_given
 from feargen.records import ACQUISITION, CS_MINUS, CS_PLUS, PRACTICE
 from feargen.session_file import Outcome, Session, TrialStatus
 from feargen.text_files import known_keys, read_toml, write_new
@@ -37,7 +38,9 @@ class Rules:
 
     def in_order(self) -> list[Rule]:
         """Each rule in force: its words in the flow table, and whether a session meets it."""
-        rules: list[Rule] = [self._named(reason) for reason in dict.fromkeys(self.participants.values())]
+        rules: list[Rule] = []
+        if self.participants:
+            rules.append((BY_NAME, lambda session: self.reason_for(session) is not None))
         if self.unfinished:
             rules.append(("Did not finish", lambda session: not session.finished))
         for limit, words, measure, is_past in (
@@ -63,9 +66,10 @@ class Rules:
             )
         return rules
 
-    def _named(self, reason: str) -> Rule:
-        people = {person.lower() for person, given in self.participants.items() if given == reason}
-        return f"{BY_NAME}: {reason}", lambda session: session.header.participant.lower() in people
+    def reason_for(self, session: Session) -> str | None:
+        """The words with which this person is listed by name. They are private, and enter no result."""
+        person = session.header.participant.lower()
+        return next((reason for name, reason in self.participants.items() if name.lower() == person), None)
 
 
 def write_rules(folder: Path | str) -> Path:
@@ -117,12 +121,6 @@ def _completed(session: Session) -> np.ndarray:
     return planned[planned["status"] == TrialStatus.COMPLETED]
 
 
-def _mean(values: np.ndarray) -> float:
-    """NaN without values, which is past no limit."""
-    known = values[~np.isnan(values)]
-    return float(known.mean()) if len(known) else np.nan
-
-
 def _percent_completed(session: Session) -> float:
     return 100 * len(_completed(session)) / len(_planned(session))
 
@@ -130,25 +128,22 @@ def _percent_completed(session: Session) -> float:
 def _percent_shocks_sent(session: Session) -> float:
     trials = session.trials
     due = trials[trials["shock_planned"] & (trials["status"] != TrialStatus.PENDING)]
-    return 100 * _mean(due["shock_outcome"] == Outcome.SENT)
+    return 100 * mean_given(due["shock_outcome"] == Outcome.SENT)
 
 
 def _missed_expectancy(session: Session) -> float:
-    return 100 * _mean(np.isnan(_completed(session)["expectancy"]))
+    return 100 * mean_given(np.isnan(_completed(session)["expectancy"]))
 
 
 def _missed_size(session: Session) -> float:
-    return 100 * _mean(np.isnan(_completed(session)["perceived"]))
+    return 100 * mean_given(np.isnan(_completed(session)["perceived"]))
 
 
 def _is_constant(session: Session) -> bool:
-    ratings = _planned(session)["expectancy"]
-    given = ratings[~np.isnan(ratings)]
-    return len(given) > 1 and given.min() == given.max()
+    return is_constant(_planned(session)["expectancy"])
 
 
 def _learning(session: Session) -> float:
     acquisition = session.trials[session.trials["phase"] == ACQUISITION]
     plus, minus = (acquisition["expectancy"][acquisition["role"] == role] for role in (CS_PLUS, CS_MINUS))
-    baseline = _mean(minus[len(minus) // 2 :]) if len(minus) else session.header.scale_min
-    return _mean(plus[len(plus) // 2 :]) - baseline
+    return learning(plus, minus, session.header.scale_min)

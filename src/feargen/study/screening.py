@@ -9,7 +9,7 @@ from typing import TypedDict
 from feargen.errors import FeargenError, name_some
 from feargen.session_file import Session, TrialStatus, find_sessions, read_session
 from feargen.study.ledger import read_ledger, study_folder
-from feargen.study.rules import load_rules, rules_path
+from feargen.study.rules import BY_NAME, load_rules, rules_path
 
 WITHDREW = "Withdrew"
 NO_TRIALS = "No trials were run"
@@ -70,6 +70,7 @@ def screen(sessions: Sequence[Session], whole_folders: Iterable[Path] = ()) -> S
         by_folder.setdefault(session.path.parent.resolve(), []).append(session)
     left_out: dict[str, list[Session]] = defaultdict(list, {WITHDREW: [], NO_TRIALS: []})
     strata: dict[Path, str | None] = {}
+    reasons: dict[Path, str] = {}
     erased = 0
     for folder, members in by_folder.items():
         ledger, rules = read_ledger(folder), load_rules(folder)
@@ -84,7 +85,9 @@ def screen(sessions: Sequence[Session], whole_folders: Iterable[Path] = ()) -> S
             met = (words for words, is_met in in_force if is_met(session))
             if reason := WITHDREW if person.lower() in ledger.withdrawn else next(met, None):
                 left_out[reason].append(session)
-    reasons = {session.path: reason for reason, group in left_out.items() for session in group}
+                reasons[session.path] = (
+                    f"{reason}: {rules.reason_for(session)}" if reason == BY_NAME else reason
+                )
     kept = [session for session in sessions if session.path not in reasons]
     return Screening(kept, reasons, strata, _flow(len(sessions), erased, left_out))
 

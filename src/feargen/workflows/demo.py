@@ -35,5 +35,4 @@ def demo(
         sessions = dry_run("differential", participants, folder / "sessions", seed)
         analysis = analyse_study(sessions, seed=seed, sampling=sampling, progress=progress)
         write_page(analysis, folder, progress)
-    analysis.trials.attrs["sources"] = [str(Path(out, path.relative_to(folder))) for path in sessions]
     return analysis

@@ -1,0 +1,106 @@
+"""The study record: all that the analyses and their Methods know of a study.
+
+Results get mailed, so the record holds no path, no operator's words and no ID of someone who was left out.
+"""
+
+from collections.abc import Mapping
+from dataclasses import dataclass, field
+from typing import TYPE_CHECKING, Any, Literal, TypedDict
+
+import pandas as pd
+
+from feargen.analysis.tables.measures import Measure, declared_measures, find_measure
+from feargen.analysis.tables.person_variables import PersonVariables
+from feargen.analysis.tables.schema import COLUMNS
+from feargen.errors import FeargenError
+
+if TYPE_CHECKING:
+    from feargen.session_file import Session
+
+
+class FlowCount(TypedDict):
+    """How many were left out at one step. The first step is everyone who took part."""
+
+    step: str
+    left_out: int
+    remaining: int
+
+
+@dataclass(frozen=True)
+class InputFile:
+    name: str
+    sha256: str
+    kind: Literal["session", "table", "mapping", "covariates", "scores"]
+
+
+@dataclass(frozen=True, eq=False, repr=False)
+class StudyRecord:
+    """A study as `read_record` read it.
+
+    Attributes
+    ----------
+    trials
+        The trial table. It is empty if the input was a table of `means`.
+    means
+        A table of `participant, d, y` and its other columns, or None.
+    people
+        The covariates file, by participant. Analyses take its values through `variables`.
+    sessions
+        The session files behind the trials, by participant and session number.
+    rigs
+        The settings of each rig that was used, such as ``{"port.driver": "serial-byte"}``.
+    flow
+        How many people each rule left out. It is empty if there are no rules and nobody was lost.
+    sources
+        The name and hash of each file that was read.
+    notes
+        What the reader of a result should know about the input.
+    lost
+        The input was a DataFrame that `read_trials` did not make, so its history is unknown.
+    edited
+        A script changed or removed trials after they were read.
+    pooled
+        Unlike sessions may stand together.
+    doubts
+        By column, why it must not be analysed as it stands. Only a column that is used stops an analysis.
+    """
+
+    trials: pd.DataFrame
+    means: pd.DataFrame | None = None
+    people: pd.DataFrame = field(default_factory=pd.DataFrame)
+    sessions: Mapping[tuple[str, int], "Session"] = field(default_factory=dict)
+    rigs: list[dict[str, Any]] = field(default_factory=list)
+    flow: list[FlowCount] = field(default_factory=list)
+    sources: list[InputFile] = field(default_factory=list)
+    notes: list[str] = field(default_factory=list)
+    lost: bool = False
+    edited: bool = False
+    pooled: bool = False
+    doubts: Mapping[str, str] = field(default_factory=dict)
+
+    @property
+    def table(self) -> pd.DataFrame:
+        """The means if there are any, and otherwise the trials."""
+        return self.trials if self.means is None else self.means
+
+    @property
+    def participants(self) -> list[str]:
+        return self.table["participant"].unique().tolist()
+
+    @property
+    def variables(self) -> PersonVariables:
+        """The covariates file, and the input's columns that might be covariates."""
+        ours = set(COLUMNS) - {"participant", "protocol"} if self.means is None else {"d", "y"}
+        return PersonVariables(self.people, self.table[[c for c in self.table if c not in ours]], self.doubts)
+
+    @property
+    def measures(self) -> dict[str, Measure]:
+        """Expectancy, if it was rated, and every column that has a stated scale or unit."""
+        return declared_measures(self.trials) if self.means is None else {"y": Measure("y")}
+
+    def outcome(self, name: str | None = None) -> Measure:
+        """The measure to analyse: the column of this name in any letter case, and by default expectancy."""
+        measure = find_measure(self.table, self.measures, name)
+        if measure.name in self.doubts:
+            raise FeargenError(self.doubts[measure.name])
+        return measure
