@@ -5,6 +5,7 @@ import pytest
 import feargen
 from feargen import FeargenError
 from feargen.analysis.mixture.covariates import covariate_design
+from feargen.analysis.tables import read_record
 
 
 @pytest.fixture

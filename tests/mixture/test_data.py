@@ -2,10 +2,11 @@ import numpy as np
 import pytest
 
 import feargen
-from feargen import FeargenError, Sampling, collect_notes
+from feargen import FeargenError, Sampling
 from feargen.analysis.mixture import equations as eq
 from feargen.analysis.mixture.data import model_data
 from feargen.analysis.mixture.spec import model_spec
+from feargen.errors import collect_notes
 
 
 @pytest.mark.parametrize(

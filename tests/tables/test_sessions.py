@@ -70,7 +70,7 @@ def test_every_bad_file_among_good_ones_is_named(tmp_path):
     (tmp_path / "cut.h5").write_bytes(good.read_bytes()[:5000])
     h5py.File(tmp_path / "foreign.h5", "w").close()
     with h5py.File(write_session(tmp_path, "newer"), "r+") as file:
-        file.attrs["format_version"] = 2
+        file.attrs["format_version"] = 99
     with pytest.raises(FeargenError, match=r"(?s)cut.h5 is truncated.*foreign.h5 is an.*newer.h5 has format"):
         read_trials(tmp_path)
 
