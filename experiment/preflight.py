@@ -104,7 +104,7 @@ def _limits(rig: RigSettings, protocol: Protocol) -> Iterator[Problem]:
             f"A shock has {shock.pulses} pulses, over stimulator.max_pulses = {limits.max_pulses}", remedy
         )
     shocks = calibration.most_shocks + max(
-        sum(block.shocks for block in protocol.blocks(arm)) for arm in protocol.arms
+        sum(block.outcomes for block in protocol.blocks(arm)) for arm in protocol.arms
     )
     if shocks > limits.max_shocks:
         fault = f"With calibration a session may have {shocks} shocks"

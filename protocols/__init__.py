@@ -1,9 +1,12 @@
 """Protocol files and the schedules drawn from them."""
 
+from feargen.protocols.copying import copy_protocol
+from feargen.protocols.description import describe
 from feargen.protocols.protocol import Protocol
-from feargen.protocols.reading import BUILT_IN, copy_protocol, load_protocol, parse_protocol
+from feargen.protocols.reading import BUILT_IN, load_protocol, parse_protocol
 from feargen.protocols.schedule import Schedule, make_schedule
-from feargen.protocols.sheet import Exposure, exposure, exposure_sheet
+from feargen.protocols.sheet import exposure_sheet
+from feargen.protocols.totals import Exposure, exposure
 
 __all__ = [
     "BUILT_IN",
@@ -11,6 +14,7 @@ __all__ = [
     "Protocol",
     "Schedule",
     "copy_protocol",
+    "describe",
     "exposure",
     "exposure_sheet",
     "load_protocol",

@@ -1,15 +1,21 @@
-"""The sections of a protocol file, and the limits of each value."""
+"""The plain sections of a protocol file, and the limits of each value."""
 
+import re
 import unicodedata
-from typing import Annotated, Self
+from typing import Annotated, Any, Literal, Self
 
-from pydantic import AfterValidator, Field, model_validator
+from pydantic import AfterValidator, BeforeValidator, Field, model_validator
 
 from feargen.settings import Section
+from feargen.stimuli.kinds import FileName
+from feargen.stimuli.scales import RatingScale
 
-# A probe in the interval is over this long before the next circle, so that it cannot touch that trial.
+# A probe in the interval is over this long before the next stimulus, so that it cannot touch that trial.
 PROBE_CLEARANCE_S = 0.1
 MOST_TRIALS = 5000
+MOST_SESSIONS = 20
+# P pauses the session.
+_RATING_KEY = re.compile(r"[0-9a-oq-z]|left|right|up|down|space")
 
 
 def _ascending(pair: tuple[float, float]) -> tuple[float, float]:
@@ -29,6 +35,30 @@ def _filled(text: str) -> str:
     return text
 
 
+def _as_tuple(value: Any) -> Any:
+    return tuple(value) if isinstance(value, list) else (value,)
+
+
+def _distinct[Item](items: tuple[Item, ...]) -> tuple[Item, ...]:
+    if len(set(items)) < len(items):
+        raise ValueError("something is listed twice; remove one")
+    return items
+
+
+def _key_names(keys: Any) -> Any:
+    if keys == "arrows":
+        return keys
+    names = tuple(str(key).lower() for key in _as_tuple(keys))
+    if not all(map(_RATING_KEY.fullmatch, names)):
+        raise ValueError(
+            'write "arrows", or list a key for each value, as in ["1", "2", "3"]: digits, letters other '
+            "than P (which pauses), left, right, up, down or space"
+        )
+    return _distinct(names)
+
+
+# One item, or a list of different ones.
+type Several[Item] = Annotated[tuple[Item, ...], BeforeValidator(_as_tuple), AfterValidator(_distinct)]
 Count = Annotated[int, Field(ge=0, le=MOST_TRIALS)]
 Seconds = Annotated[float, Field(ge=0, le=3600)]
 Duration = Annotated[float, Field(ge=0.05, le=600)]
@@ -38,68 +68,56 @@ Window = Annotated[
     AfterValidator(_ascending),
 ]
 Name = Annotated[str, Field(pattern=r"^[^\W_][\w .+-]{0,39}$")]
+Loudness = Annotated[float, Field(ge=40, le=120)]
 Colour = Annotated[str, Field(pattern=r"^#[0-9a-fA-F]{6}$")]
-Diameter = Annotated[float, Field(ge=1, le=1000)]
 Label = Annotated[str, Field(max_length=120), AfterValidator(_tidy)]
 Page = Annotated[str, Field(max_length=1500), AfterValidator(_tidy)]
 Button = Annotated[Label, AfterValidator(_filled)]
 Question = Annotated[Page, AfterValidator(_filled)]
 
 
-class Arm(Section):
-    cs_plus: Name
-    cs_minus: Name | None = None
-    test: Annotated[tuple[Name, ...], Field(strict=False)] = ()
-
-    @property
-    def stimuli(self) -> tuple[str, ...]:
-        return (self.cs_plus, *([self.cs_minus] if self.cs_minus else []), *self.test)
-
-
-class Practice(Section):
-    cs_plus: Count
-    cs_minus: Count = 0
-    probes: Count
-
-
-class Learning(Practice):
-    shocks: Count
-
-    @model_validator(mode="after")
-    def _shocks_fit(self) -> Self:
-        if self.shocks > self.cs_plus:
-            raise ValueError(
-                f"shocks = {self.shocks} is more than cs_plus = {self.cs_plus}, and only a CS+ is ever "
-                "shocked; lower shocks"
-            )
-        return self
-
-
-class Generalization(Learning):
-    blocks: Annotated[int, Field(ge=1, le=100)]
-    each_test_stimulus: Count
-    break_s: Seconds
-
-
 class Order(Section):
     most_in_a_row: Annotated[int, Field(ge=1)]
 
 
+class Dimension(Section):
+    name: Name
+    unit: Label = ""
+    period: Annotated[float, Field(gt=0, le=1e9)] | None = None
+
+    def amount(self, value: float) -> str:
+        return f"{value:g} {self.unit}".strip()
+
+
+class Sessions(Section):
+    learning: Literal["continues", "afresh"]
+    level: Literal["confirm", "calibrate"] | None = None
+
+
 class Timing(Section):
-    size_rating_s: Duration
-    expectancy_rating_s: Duration
+    stimulus_s: Annotated[float, Field(ge=0.05, le=1200)]
     interval_s: Window
+    size_rating_s: float = 0.0  # TEMPORARY
+    expectancy_rating_s: float = 0.0  # TEMPORARY
 
     @property
-    def circle_s(self) -> float:
+    def circle_s(self) -> float:  # TEMPORARY
         return self.size_rating_s + self.expectancy_rating_s
 
 
-class Probe(Section):
+class Noise(Section):
     duration_s: Annotated[float, Field(ge=0.005, le=1)]
-    level_db: Annotated[float, Field(ge=40, le=120)]
-    in_circle_s: Window
-    in_interval_s: Window
+    level_db: Loudness
+
+
+class Probe(Noise):
+    in_stimulus_s: Window
+    in_interval_s: Window | None = None
+
+
+class Sound(Section):
+    file: FileName
+    level_db: Loudness
 
 
 class Shock(Section):
@@ -125,7 +143,7 @@ class Calibration(Section):
     most_shocks: Annotated[int, Field(ge=1, le=100)]
 
 
-class Scale(Section):
+class NumberLine(Section):
     minimum: Annotated[int, Field(ge=-10_000, le=10_000)]
     maximum: Annotated[int, Field(ge=-10_000, le=10_000)]
     question: Label
@@ -140,10 +158,23 @@ class Scale(Section):
         return self
 
 
-class Scales(Section):
-    size: Scale
-    expectancy: Scale
-    pain: Scale
+class Scale(NumberLine):
+    middle_label: Label = ""
+    keys: Annotated[tuple[str, ...] | Literal["arrows"], BeforeValidator(_key_names)] = ()
+    during_s: Window | None = None
+
+    @property
+    def line(self) -> RatingScale:
+        return RatingScale(**{name: value for name, value in self if name != "during_s"})
+
+    @model_validator(mode="after")
+    def _can_be_answered(self) -> Self:
+        values = self.maximum - self.minimum + 1
+        if self.keys and self.keys != "arrows" and len(self.keys) != values:
+            raise ValueError(f'keys must list one key for each of the {values} values, or be "arrows"')
+        if self.during_s and self.during_s[1] - self.during_s[0] < 0.05 - 1e-9:
+            raise ValueError("during_s leaves no time to answer; give its start and its end, as in [0, 5]")
+        return self
 
 
 class Display(Section):
@@ -159,21 +190,18 @@ class Display(Section):
 
 
 class Texts(Section):
-    """Everything that the participant reads, apart from the scales."""
+    """The pages and buttons that every session has. Those with a default are needed only with shocks."""
 
     welcome: Page
-    calibration: Page
-    ready_question: Question
-    ready: Button
-    consent: Question
-    stronger: Button
-    keep: Button
-    weaker: Button
+    calibration: Page = ""
+    ready_question: Question = ""
+    ready: Button = ""
+    consent: Question = ""
+    stronger: Button = ""
+    keep: Button = ""
+    weaker: Button = ""
     stop: Button
     wait: Page
-    practice: Page
-    acquisition: Page
-    generalization: Page
     rest: Page
     rest_over: Page
     paused: Page
@@ -181,3 +209,6 @@ class Texts(Section):
     stopped: Page
     goodbye: Page
     proceed: Button
+    practice: str = ""  # TEMPORARY
+    acquisition: str = ""  # TEMPORARY
+    generalization: str = ""  # TEMPORARY

@@ -16,13 +16,13 @@ def shuffled[T](items: Iterable[T], rng: Random) -> list[T]:
     return sorted(items, key=lambda _: rng.random())
 
 
-def order_stimuli(counts: dict[str, int], most_in_a_row: int, rng: Random) -> list[str]:
+def order_stimuli[T](counts: dict[T, int], most_in_a_row: int, rng: Random) -> list[T]:
     """Order a block with no longer run than `most_in_a_row`, and each stimulus spread over it."""
     total = sum(counts.values())
     if len(counts) == 1:
         return list(counts) * total
     left = dict(counts)
-    order: list[str] = []
+    order: list[T] = []
     run = 0
     for done in range(total):
         # A stimulus that the others could no longer split up has to come now.

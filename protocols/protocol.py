@@ -1,196 +1,234 @@
-"""A whole protocol, and the checks that span its sections."""
+"""A whole protocol."""
+
+from __future__ import annotations
 
 import hashlib
 import json
-from collections import Counter
-from dataclasses import dataclass
-from typing import Annotated, Any, Literal, Self
+import math
+from collections.abc import Mapping
+from dataclasses import dataclass, field
+from functools import cached_property
+from typing import TYPE_CHECKING, Annotated, Any, Literal
 
-from pydantic import Field, PrivateAttr, ValidationInfo, model_validator
+from pydantic import Field, PrivateAttr, SerializeAsAny
 
-from feargen.errors import name_some
 from feargen.protocols import design
-from feargen.records import ACQUISITION, GENERALIZATION, PRACTICE, REACQUISITION
+from feargen.protocols.arms import Arm
+from feargen.protocols.phases import Block, Phase, phase_blocks
 from feargen.settings import Section
+from feargen.stimuli.kinds import Stimulus
 from feargen.stimuli.scales import RatingScale
 
-_SCALE_WORDS = {"question", "minimum_label", "maximum_label"}
-_WORDING: Any = {"texts": True, "scales": dict.fromkeys(design.Scales.model_fields, _SCALE_WORDS)}
+if TYPE_CHECKING:
+    from feargen.stimuli.sounds import SoundFile
+
+PAIN = "pain"
+_DIAMETER = design.Dimension(name="diameter", unit="mm")
+_SCALE_WORDS = {"question", "minimum_label", "middle_label", "maximum_label"}
+WORDING: Any = {
+    "texts": True,
+    "scales": {"__all__": _SCALE_WORDS},
+    "phases": {"__all__": {"instructions", "rate_after_instructions"}},
+}
+
+
+def hash_settings(settings: dict[str, Any]) -> str:
+    return hashlib.sha256(json.dumps(settings, sort_keys=True).encode()).hexdigest()[:16]
 
 
 @dataclass(frozen=True)
-class Block:
-    """What one block holds, before it is put in order. `counts` is trials by stimulus name."""
+class Source:
+    """What a protocol was read from. A session file keeps the hashes of its files, but not the files."""
 
-    phase: str
-    counts: dict[str, int]
-    shocks: int
-    probes: int
-    break_before_s: float
-
-    @property
-    def length(self) -> int:
-        return sum(self.counts.values())
+    text: str = ""
+    version_1_fingerprint: str = ""
+    files: Mapping[str, bytes] = field(default_factory=dict, repr=False)
+    hashes: Mapping[str, str] = field(default_factory=dict)
 
 
 class Protocol(Section):
-    """A validated design. Its attributes are the sections of the file; get one from `load_protocol`."""
+    """A validated design, in format 2 whatever its file's format. Get one from `load_protocol`."""
 
-    format_version: Literal[1]
+    format_version: Literal[2]
     name: design.Name
-    stimuli: Annotated[dict[design.Name, design.Diameter], Field(min_length=1, max_length=100)]
-    arm: Annotated[dict[design.Name, design.Arm], Field(min_length=1, max_length=100)]
-    practice: design.Practice | None = None
-    acquisition: design.Learning
-    generalization: design.Generalization | None = None
-    reacquisition: design.Learning | None = None
+    stimuli: Annotated[dict[design.Name, SerializeAsAny[Stimulus]], Field(min_length=1, max_length=100)]
+    arm: Annotated[dict[design.Name, Arm], Field(min_length=1, max_length=100)]
+    phases: Annotated[tuple[Phase, ...], Field(alias="phase", strict=False, min_length=1, max_length=100)]
+    sessions: design.Sessions | None = None
     order: design.Order
     timing: design.Timing
-    probe: design.Probe
-    shock: design.Shock
-    calibration: design.Calibration
     display: design.Display
-    scales: design.Scales
+    scales: Annotated[dict[str, design.Scale], Field(default_factory=dict, max_length=12)]
     texts: design.Texts
-    _text: str = PrivateAttr("")
+    # Sections that a protocol may lack. The properties of the same names are for code that needs them.
+    given_dimension: design.Dimension | None = Field(None, alias="dimension")
+    given_probe: design.Probe | None = Field(None, alias="probe")
+    given_shock: design.Shock | None = Field(None, alias="shock")
+    given_calibration: design.Calibration | None = Field(None, alias="calibration")
+    given_sound: design.Sound | None = Field(None, alias="sound")
+    _source: Source = PrivateAttr(Source())
+
+    def model_post_init(self, context: Any) -> None:
+        self._source = context or self._source
 
     @property
     def text(self) -> str:
         """The TOML as it was read."""
-        return self._text
+        return self._source.text
+
+    @property
+    def is_upgraded(self) -> bool:
+        """Whether that text is in format 1."""
+        return bool(self._source.version_1_fingerprint)
+
+    @property
+    def files(self) -> Mapping[str, bytes]:
+        """The contents of its images and its sound, as they were when it was loaded."""
+        return self._source.files
+
+    @property
+    def file_hashes(self) -> Mapping[str, str]:
+        """The SHA-256 of each of those files."""
+        return self._source.hashes
+
+    @property
+    def fingerprint(self) -> str:
+        """A hash of the design and its files, blind to comments, layout, the order of keys and `wording`."""
+        return self._source.version_1_fingerprint or hash_settings(
+            self.model_dump(exclude=WORDING, exclude_defaults=True, by_alias=True)
+            | {"files": dict(self.file_hashes)}
+        )
+
+    @property
+    def wording(self) -> str:
+        """Everything that the participant reads, as JSON."""
+        return json.dumps(self.model_dump(include=WORDING), sort_keys=True, ensure_ascii=False)
+
+    def participant_texts(self) -> list[str]:
+        words = [getattr(scale, key) for scale in self.scales.values() for key in (*_SCALE_WORDS, "unit")]
+        pages = [
+            page for phase in self.phases for page in (phase.instructions, phase.rate_after_instructions)
+        ]
+        return sorted({text for _, text in self.texts}.union(words, pages) - {""})
 
     @property
     def arms(self) -> tuple[str, ...]:
         return tuple(self.arm)
 
     @property
-    def span(self) -> float:
-        """The largest diameter less the smallest, in mm: the unit of distance in the analysis."""
-        return round(max(self.stimuli.values()) - min(self.stimuli.values()), 6)
+    def dimension(self) -> design.Dimension:
+        return self.given_dimension or _DIAMETER
 
     @property
-    def size_scale(self) -> RatingScale:
-        return RatingScale(**dict(self.scales.size))
+    def span(self) -> float:
+        """The unit of distance in the analysis: the range of the stimuli's values, or half of a period."""
+        values, period = [stimulus.value for stimulus in self.stimuli.values()], self.dimension.period
+        return round(period / 2 if period else max(values) - min(values), 6)
+
+    @property
+    def session_numbers(self) -> range:
+        return range(1, max(max(phase.session) for phase in self.phases) + 1)
+
+    @property
+    def learning_continues(self) -> bool:
+        return self.sessions is None or self.sessions.learning == "continues"
+
+    def blocks(self, arm: str, session: int = 1) -> list[Block]:
+        """The blocks of a session in this arm, in order."""
+        return [
+            block
+            for number, phase in enumerate(self.phases, start=1)
+            if session in phase.session
+            for block in phase_blocks(phase, number, self.arm[arm].cues)
+        ]
+
+    def phase(self, number: int) -> Phase:
+        return self.phases[number - 1]
+
+    def interval_s(self, phase: Phase) -> tuple[float, float]:
+        return phase.interval_s or self.timing.interval_s
+
+    @cached_property
+    def rating_windows(self) -> dict[str, tuple[float, float]]:
+        """When each scale that trials can have is shown, from the stimulus's onset, the earliest first."""
+        timed = sorted((scale.during_s, name) for name, scale in self.scales.items() if scale.during_s)
+        return {name: window for window, name in timed}
+
+    def trial_ratings(self, phase: Phase) -> tuple[str, ...]:
+        """The scales on a rated trial of this phase, in order."""
+        return tuple(name for name in self.rating_windows if phase.ratings is None or name in phase.ratings)
 
     @property
     def expectancy_scale(self) -> RatingScale:
-        return RatingScale(**dict(self.scales.expectancy))
+        return self.scales["expectancy"].line
+
+    @property
+    def size_scale(self) -> RatingScale:  # TEMPORARY
+        return self.scales["size"].line
 
     @property
     def pain_scale(self) -> RatingScale:
-        return RatingScale(**dict(self.scales.pain))
+        return self.scales[PAIN].line
 
     @property
-    def fingerprint(self) -> str:
-        """A hash of the design, blind to comments, layout, the order of keys and the `wording`."""
-        settings = json.dumps(self.model_dump(exclude=_WORDING, exclude_defaults=True), sort_keys=True)
-        return hashlib.sha256(settings.encode()).hexdigest()[:16]
+    def outcome(self) -> Literal["shock", "sound", "none"]:
+        return "shock" if self.given_shock else "sound" if self.given_sound else "none"
 
     @property
-    def wording(self) -> str:
-        """Everything that the participant reads, as JSON."""
-        return self.model_dump_json(include=_WORDING)
+    def outcome_s(self) -> float:
+        """How long a shock or the sound lasts. Without its file, a sound's length is NaN."""
+        if self.outcome == "sound":
+            return self.sound_file.duration_s if self.sound_file else math.nan
+        return self.shock.duration_s if self.outcome == "shock" else 0.0
 
-    def blocks(self, arm: str) -> list[Block]:
-        """The blocks of a session in this arm, in order."""
-        circles = self.arm[arm]
+    def has_shocks(self, session: int) -> bool:
+        return self.outcome == "shock" and any(
+            block.outcomes for arm in self.arms for block in self.blocks(arm, session)
+        )
 
-        def block(phase: str, section: design.Practice | None, break_before_s: float = 0.0) -> list[Block]:
-            if section is None:
-                return []
-            counts = {circles.cs_plus: section.cs_plus}
-            if circles.cs_minus:
-                counts[circles.cs_minus] = section.cs_minus
-            if isinstance(section, design.Generalization):
-                counts |= dict.fromkeys(circles.test, section.each_test_stimulus)
-            shocks = section.shocks if isinstance(section, design.Learning) else 0
-            shown = {name: count for name, count in counts.items() if count}
-            return [Block(phase, shown, shocks, section.probes, break_before_s)]
+    def calibrates(self, session: int) -> bool:
+        """Whether this session finds a level of its own, and does not take over an earlier one."""
+        confirms = self.sessions is not None and self.sessions.level == "confirm"
+        return self.uses_stimulator(session) and not (
+            confirms and any(map(self.uses_stimulator, range(1, session)))
+        )
 
-        blocks = block(PRACTICE, self.practice) + block(ACQUISITION, self.acquisition)
-        if test := self.generalization:
-            opening = block(REACQUISITION, self.reacquisition, test.break_s)
-            later = opening + block(GENERALIZATION, test, 0.0 if opening else test.break_s)
-            blocks += block(GENERALIZATION, test) + later * (test.blocks - 1)
-        return blocks
+    def uses_stimulator(self, session: int) -> bool:
+        """A design that only threatens shocks still calibrates them, in its first session."""
+        only_threatens = self.outcome == "shock" and not any(map(self.has_shocks, self.session_numbers))
+        return session == 1 if only_threatens else self.has_shocks(session)
 
-    @model_validator(mode="after")
-    def _check(self, info: ValidationInfo) -> Self:
-        self._text = (info.context or {}).get("text", self._text)
-        for name in self.arm:
-            self._check_arm(name)
-            self._check_blocks(name)
-        self._check_timing()
-        pain = self.scales.pain
-        if not pain.minimum < self.calibration.target_rating <= pain.maximum:
-            raise ValueError(
-                f"calibration.target_rating must be above {pain.minimum} and at most {pain.maximum}, "
-                "the ends of scales.pain"
-            )
-        return self
+    @property
+    def shock(self) -> design.Shock:
+        return _present(self.given_shock)
 
-    def _check_arm(self, name: str) -> None:
-        arm = self.arm[name]
-        if unknown := [stimulus for stimulus in arm.stimuli if stimulus not in self.stimuli]:
-            raise ValueError(
-                f"arm.{name} names {name_some(unknown)}, but [stimuli] has {name_some(self.stimuli)}"
-            )
-        sizes = Counter(self.stimuli[stimulus] for stimulus in arm.stimuli)
-        if alike := [stimulus for stimulus in arm.stimuli if sizes[self.stimuli[stimulus]] > 1]:
-            raise ValueError(
-                f"arm.{name} uses one circle twice ({name_some(alike)}); give each role its own diameter"
-            )
-        for phase in (PRACTICE, ACQUISITION, GENERALIZATION, REACQUISITION):
-            section = getattr(self, phase)
-            if section and section.cs_minus and not arm.cs_minus:
-                raise ValueError(f"{phase}.cs_minus asks for CS- trials; give arm.{name} a cs_minus")
-        if self.generalization and self.generalization.each_test_stimulus and not arm.test:
-            raise ValueError(f"generalization.each_test_stimulus asks for test trials; list arm.{name}.test")
+    @property
+    def calibration(self) -> design.Calibration:
+        return _present(self.given_calibration)
 
-    def _check_blocks(self, arm: str) -> None:
-        blocks = self.blocks(arm)
-        if (trials := sum(block.length for block in blocks)) > design.MOST_TRIALS:
-            raise ValueError(
-                f"a session has {trials} trials; lower the counts to {design.MOST_TRIALS} in all"
-            )
-        for block in blocks:
-            if not block.length:
-                remedy = "raise cs_plus" if block.phase == ACQUISITION else "add some or delete the section"
-                raise ValueError(f"[{block.phase}] has no trials; {remedy}")
-            if block.probes > block.length:
-                raise ValueError(
-                    f"{block.phase}.probes = {block.probes} is more than the block's {block.length} trials; "
-                    "lower it"
-                )
-            commonest, count = Counter(block.counts).most_common(1)[0]
-            others = block.length - count
-            if others and count > self.order.most_in_a_row * (others + 1):
-                raise ValueError(
-                    f"[{block.phase}] cannot be ordered: {others} other trials cannot split {count} of "
-                    f"{commonest} into runs of order.most_in_a_row = {self.order.most_in_a_row}; "
-                    f"raise that to {-(-count // (others + 1))}, or change the counts"
-                )
+    @property
+    def sound(self) -> design.Sound:
+        return _present(self.given_sound)
 
-    def _check_timing(self) -> None:
-        timing, probe = self.timing, self.probe
-        shortest_s = timing.interval_s[0]
-        if shortest_s < self.shock.duration_s + 0.05:
-            raise ValueError(
-                f"timing.interval_s must start at {self.shock.duration_s + 0.05:g} s or more, "
-                "so that a shock is over before the next circle"
-            )
-        if not any(block.probes for block in self.blocks(self.arms[0])):
-            return
-        if probe.in_circle_s[1] + probe.duration_s > timing.circle_s + 1e-9:
-            raise ValueError(
-                f"probe.in_circle_s lets a probe outlast the circle's {timing.circle_s:g} s; end it earlier"
-            )
-        if probe.in_interval_s[0] + probe.duration_s + design.PROBE_CLEARANCE_S > shortest_s + 1e-9:
-            raise ValueError(
-                f"probe.in_interval_s starts too late for a probe to end {design.PROBE_CLEARANCE_S} s before "
-                f"the shortest interval ({shortest_s:g} s) does; start it earlier"
-            )
-        if probe.in_interval_s[0] < self.shock.duration_s:
-            raise ValueError(
-                f"probe.in_interval_s must start at {self.shock.duration_s:g} s or more, after the shock"
-            )
+    @property
+    def probe(self) -> design.Probe:
+        return _present(self.given_probe)
+
+    @property
+    def probe_s(self) -> float:
+        """The length of the noise that a rig prepares, whether or not the protocol has probes."""
+        return self.given_probe.duration_s if self.given_probe else 0.05
+
+    @cached_property
+    def sound_file(self) -> SoundFile | None:
+        if self.given_sound is None or self.sound.file not in self.files:
+            return None
+        from feargen.stimuli.sounds import SoundFile  # NumPy is slow to import.
+
+        return SoundFile(self.files[self.sound.file])
+
+
+def _present[Part](section: Part | None) -> Part:
+    if section is None:
+        raise LookupError("this protocol has no such section")
+    return section

@@ -1,4 +1,4 @@
-"""Circles, rating scales and the noise burst, apart from any display."""
+"""Stimuli and their dimension, rating scales and sounds, apart from any display."""
 
 from feargen.stimuli.scales import RatingScale
 

@@ -129,8 +129,8 @@ def _procedure(sessions: list[Session]) -> str:
 
 
 def _arm(protocol: Protocol, name: str, count: int) -> str:
-    arm, sizes = protocol.arm[name], protocol.stimuli
-    circles = [f"the CS+ was a circle of {sizes[arm.cs_plus]:g} mm"]
+    arm, sizes = protocol.arm[name], {key: stimulus.value for key, stimulus in protocol.stimuli.items()}
+    circles = [f"the CS+ was a circle of {sizes[str(arm.cs_plus)]:g} mm"]
     if arm.cs_minus:
         circles.append(f"the CS− one of {sizes[arm.cs_minus]:g} mm")
     if arm.test:
@@ -141,7 +141,7 @@ def _arm(protocol: Protocol, name: str, count: int) -> str:
 
 
 def _blocks(protocol: Protocol, arm: str) -> str:
-    blocks = pd.Series([(block.phase, block.length, block.shocks) for block in protocol.blocks(arm)])
+    blocks = pd.Series([(block.phase, block.length, block.outcomes) for block in protocol.blocks(arm)])
     parts = [
         f"{counted(count, f'{phase} block')} of {counted(length, 'trial')}"
         + f" ({shocks} with shock)" * (shocks > 0)

@@ -28,7 +28,9 @@ class WindowScreen:
         unit = surface.unit
         line_y = round(-surface.height / 2 + (UNITS_BELOW + 1) * unit)
         outline_px = protocol.display.outline_mm * px_per_mm
-        diameters_mm = {protocol.stimuli[name] for arm in protocol.arm.values() for name in arm.stimuli}
+        diameters_mm = {
+            protocol.stimuli[name].diameter_mm for arm in protocol.arm.values() for name in arm.stimuli
+        }
         room = (line_y + UNITS_ABOVE * unit, surface.height / 2 - _BANNER_UNITS * unit * bool(banner))
         centre_y = self._centre_y(max(diameters_mm) + protocol.display.outline_mm, px_per_mm, *room)
 

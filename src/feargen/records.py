@@ -1,6 +1,7 @@
 """The words and the planned trial that the lab side and the analysis share."""
 
-from dataclasses import dataclass
+import math
+from dataclasses import dataclass, field
 from typing import Final
 
 HABITUATION: Final = "habituation"
@@ -21,11 +22,23 @@ PHASES: Final = (
     REINSTATEMENT,
     RECALL,
 )
+# Only in these can a shock follow a CS+.
+REINFORCED_PHASES: Final = (ACQUISITION, REACQUISITION, GENERALIZATION)
 
 CS_PLUS: Final = "CS+"
 CS_MINUS: Final = "CS-"
 TEST_STIMULUS: Final = "TS"
 ROLES: Final = (CS_PLUS, CS_MINUS, TEST_STIMULUS)
+# The role of a planned trial in which the fixation cross stays.
+NO_STIMULUS: Final = ""
+
+EXPECTANCY: Final = "expectancy"
+PERCEIVED: Final = "perceived"
+
+
+def rating_column(scale: str) -> str:
+    """Where the ratings on a protocol's scale stand in tables."""
+    return PERCEIVED if scale == "size" else scale
 
 
 @dataclass(frozen=True, slots=True)
@@ -37,19 +50,25 @@ class PlannedTrial:
     number
         Counts from 1, practice included.
     phase, role
-        One of `PHASES` and one of `ROLES`.
+        One of `PHASES`, and one of `ROLES` or `NO_STIMULUS`.
     block
         Counts from 1 and rises at every change of phase and at every break.
     stimulus, diameter_mm
-        The circle's name in the protocol, and its size.
+        The stimulus's name in the protocol and, for a circle, its size.
     shock
-        Whether a shock is due when the circle disappears.
+        Whether the outcome, a shock or a sound, is due when the stimulus disappears.
     probe_s
-        When the startle probe starts, from circle onset; None without a probe.
+        When the startle probe starts, from the trial's onset; None without a probe.
     interval_s
-        How long the fixation cross follows the circle.
+        How long the fixation cross follows the stimulus.
     break_before_s
         The rest before this trial; 0 for none.
+    value, pair, stimulus_class
+        The stimulus's place on the dimension, and the CS pair and the class that it belongs to, if any.
+    phase_number
+        The place of its phase in the protocol, from 1.
+    ratings
+        The names of the scales that it shows, in order.
     """
 
     number: int
@@ -62,7 +81,26 @@ class PlannedTrial:
     probe_s: float | None
     interval_s: float
     break_before_s: float
+    value: float = field(default=math.nan, compare=False)
+    pair: str = ""
+    stimulus_class: str = ""
+    phase_number: int = field(default=1, compare=False)
+    ratings: tuple[str, ...] = field(default=(), compare=False)
 
     def __post_init__(self) -> None:
-        if self.shock and (self.role != CS_PLUS or self.phase == PRACTICE):
-            raise ValueError(f"trial {self.number}: a {self.role} in {self.phase} is never shocked")
+        reinforces = self.role == CS_PLUS and self.phase in REINFORCED_PHASES
+        reinstates = self.role == NO_STIMULUS and not self.stimulus and self.phase == REINSTATEMENT
+        if self.shock and not (reinforces or reinstates):
+            shown = self.role or "trial without a stimulus"
+            raise ValueError(f"trial {self.number}: a {shown} in {self.phase} is never shocked")
+
+
+@dataclass(frozen=True, slots=True)
+class PlannedRating:
+    """A stimulus to rate after a phase, which ends with `after_trial` and last shows it in `trial`."""
+
+    after_trial: int
+    phase: str
+    stimulus: str
+    trial: int
+    scale: str

@@ -1,4 +1,7 @@
+import hashlib
+import tomllib
 from collections import Counter
+from dataclasses import astuple
 from itertools import groupby, pairwise
 from random import Random
 
@@ -7,7 +10,7 @@ from hypothesis import assume, given
 from hypothesis import strategies as st
 
 from feargen.errors import FeargenError
-from feargen.protocols import exposure, load_protocol, make_schedule
+from feargen.protocols import copy_protocol, exposure, load_protocol, make_schedule
 from feargen.protocols.ordering import order_stimuli
 from feargen.records import PlannedTrial
 from tests.protocols.editing import SHORT, edited
@@ -72,7 +75,9 @@ def check_constraints(protocol, schedule):
     shortest_s, longest_s = protocol.timing.interval_s
     for trial in schedule.trials:
         assert shortest_s <= trial.interval_s <= longest_s
-        assert (trial.probe_s or 0) + protocol.probe.duration_s < protocol.timing.circle_s + trial.interval_s
+        assert (
+            trial.probe_s or 0
+        ) + protocol.probe.duration_s < protocol.timing.stimulus_s + trial.interval_s
         assert not trial.shock or trial.stimulus == protocol.arm[schedule.arm].cs_plus
     for block in blocks_of(schedule):
         stimuli = Counter(trial.stimulus for trial in block)
@@ -137,7 +142,7 @@ def test_breaks_stay_without_reacquisition():
 
 def test_the_order_of_keys_changes_neither_fingerprint_nor_schedule():
     protocol = load_protocol("differential")
-    turned = edited(protocol, {"stimuli": dict(reversed(protocol.stimuli.items()))})
+    turned = edited(protocol, {"stimuli": dict(reversed(tomllib.loads(protocol.text)["stimuli"].items()))})
     assert turned.fingerprint == protocol.fingerprint
     assert make_schedule(turned, 3, "small") == make_schedule(protocol, 3, "small")
 
@@ -148,7 +153,16 @@ def test_an_unknown_arm_is_refused_with_the_choices():
 
 
 @pytest.mark.parametrize(
-    ("phase", "role"), [("acquisition", "CS-"), ("generalization", "TS"), ("practice", "CS+")]
+    ("phase", "role"),
+    [
+        ("acquisition", "CS-"),
+        ("generalization", "TS"),
+        ("practice", "CS+"),
+        ("extinction", "CS+"),
+        ("reinstatement", "CS+"),
+        ("reinstatement", "CS-"),
+        ("acquisition", ""),
+    ],
 )
 def test_a_shock_on_a_safe_trial_cannot_be_planned(phase, role):
     with pytest.raises(ValueError, match="never shocked"):
@@ -158,12 +172,32 @@ def test_a_shock_on_a_safe_trial_cannot_be_planned(phase, role):
 def test_the_version_1_protocol_keeps_its_fingerprint_and_schedule():
     protocol = load_protocol(SHORT)
     assert protocol.fingerprint == "e8b69c8a9c3feb1b"
-    assert make_schedule(protocol, 1, "small").trials == (
-        PlannedTrial(1, "practice", 1, "CS+", "S1", 50.8, False, 1.471, 0.761, 0.0),
-        PlannedTrial(2, "acquisition", 2, "CS+", "S1", 50.8, False, None, 0.74, 0.0),
-        PlannedTrial(3, "acquisition", 2, "CS-", "S10", 119.42, False, 2.392, 0.623, 0.0),
-        PlannedTrial(4, "acquisition", 2, "CS+", "S1", 50.8, True, None, 0.718, 0.0),
-        PlannedTrial(5, "generalization", 3, "TS", "S5", 81.3, False, None, 0.608, 0.0),
-        PlannedTrial(6, "reacquisition", 4, "CS+", "S1", 50.8, True, None, 0.617, 1.0),
-        PlannedTrial(7, "generalization", 5, "TS", "S5", 81.3, False, None, 0.741, 0.0),
+    assert tuple(astuple(trial)[:10] for trial in make_schedule(protocol, 1, "small").trials) == (
+        (1, "practice", 1, "CS+", "S1", 50.8, False, 1.471, 0.761, 0.0),
+        (2, "acquisition", 2, "CS+", "S1", 50.8, False, None, 0.74, 0.0),
+        (3, "acquisition", 2, "CS-", "S10", 119.42, False, 2.392, 0.623, 0.0),
+        (4, "acquisition", 2, "CS+", "S1", 50.8, True, None, 0.718, 0.0),
+        (5, "generalization", 3, "TS", "S5", 81.3, False, None, 0.608, 0.0),
+        (6, "reacquisition", 4, "CS+", "S1", 50.8, True, None, 0.617, 1.0),
+        (7, "generalization", 5, "TS", "S5", 81.3, False, None, 0.741, 0.0),
     )
+
+
+@pytest.mark.parametrize(
+    ("name", "fingerprint", "digest"),
+    [
+        ("simple", "7fe5169c56c550fa", "f7fbf7a0a3412b2d"),
+        ("differential", "3c8986fddb923594", "9a25d9313a2be72c"),
+    ],
+)
+def test_the_circle_studies_draw_what_release_0_1_0_drew(name, fingerprint, digest, tmp_path):
+    copy_protocol(name, tmp_path / "phases.toml", as_phases=True)
+    built_in, as_phases = load_protocol(name), load_protocol(tmp_path / "phases.toml")
+    assert built_in.fingerprint == fingerprint
+    assert not as_phases.is_upgraded
+    assert as_phases.wording == built_in.wording
+    assert len(as_phases.text.splitlines()) <= len(built_in.text.splitlines())
+    for protocol in (built_in, as_phases):
+        schedules = [make_schedule(protocol, seed, arm) for seed in range(20) for arm in protocol.arms]
+        rows = [list(astuple(trial)[:10]) for schedule in schedules for trial in schedule.trials]
+        assert hashlib.sha256(repr(rows).encode()).hexdigest()[:16] == digest

@@ -196,6 +196,7 @@ class Session:
     def schedule(self) -> tuple[PlannedTrial, ...]:
         """The trials as they were planned."""
         names = [{"shock": "shock_planned"}.get(field.name, field.name) for field in fields(PlannedTrial)]
+        names = names[: names.index("value")]
         rows: list[list[Any]] = [
             [None if isinstance(cell, float) and np.isnan(cell) else cell for cell in row]
             for row in self.trials[names].tolist()
