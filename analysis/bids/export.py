@@ -12,6 +12,7 @@ from typing import Any
 
 import pandas as pd
 
+from feargen.analysis.bids import folder as data_set
 from feargen.analysis.bids.events import run_events
 from feargen.analysis.tables import Source, read_record
 from feargen.errors import log, name_some
@@ -46,13 +47,15 @@ def export_bids(
         As for `read_trials`, so a study's exclusions and withdrawals hold. Tables have no onsets, and so
         give ratings but no events.
     out
-        The data set's folder.
+        The data set's folder. What you added to the top-level files of an earlier export there is kept.
 
     Returns
     -------
     list of str
         The subjects that were written, such as "sub-P001".
     """
+    out = Path(out)
+    data_set.check_holds_no_raw_data(out, inputs)
     record = read_record(inputs, mapping=mapping, pool=pool)
     trials, sessions = record.trials, {person: session for (person, _), session in record.sessions.items()}
     subjects = _subjects(trials["participant"].unique())
@@ -61,7 +64,9 @@ def export_bids(
     ratings = trials[[column for column in _OF_A_TRIAL if column in trials]]
     people = trials.drop_duplicates("participant")
     people = people[[column for column in _OF_A_PERSON if column in people]]
-    with result_folder(out, "bids", participants=subjects) as scratch:
+    editable = data_set.editable_files(out)
+    # The hidden list of files is published too, so it gets the subjects' labels and not their IDs.
+    with result_folder(out, data_set.RESULT, participants=subjects.values(), merged=editable) as scratch:
         event_columns: list[str] = []
         for person, rows in ratings.groupby(trials["participant"], sort=False):
             stem = scratch / subjects[person] / "beh" / f"{subjects[person]}_{TASK}"
@@ -81,7 +86,8 @@ def export_bids(
                 task | {column: codebook[column] for column in event_columns}, scratch / f"{TASK}_events.json"
             )
         _describe(scratch)
-    _remove_empty_subjects(Path(out))
+        data_set.carry_over_edits(out, scratch)
+    data_set.tidy_subjects(out, subjects.values())
     return list(subjects.values())
 
 
@@ -156,10 +162,3 @@ def _write_tsv(table: pd.DataFrame, path: Path) -> None:
 
 def _write_json(content: dict[str, Any], path: Path) -> None:
     path.write_text(json.dumps(content, indent=2) + "\n", encoding="utf-8")
-
-
-def _remove_empty_subjects(out: Path) -> None:
-    """An export after a withdrawal has removed that person's files, but not their folders."""
-    for folder in [*out.glob("sub-*/beh"), *out.glob("sub-*")]:
-        if folder.is_dir() and not any(folder.iterdir()):
-            folder.rmdir()

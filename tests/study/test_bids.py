@@ -10,6 +10,7 @@ from typer.testing import CliRunner
 from feargen.analysis.bids import export_bids
 from feargen.analysis.tables import read_trials
 from feargen.cli import app
+from feargen.errors import FeargenError
 from feargen.study import assign_arm, withdraw
 from tests.study.sessions import TRIAL_S, resume_session, write_session
 
@@ -102,10 +103,28 @@ def test_no_date_name_or_free_text_leaves_the_lab(bids, data):
         assert private.encode() not in everything
 
 
-def test_exporting_again_removes_someone_who_withdrew(tmp_path):
-    for person in "AB":
-        write_session(tmp_path / "data", person)
-    export_bids(tmp_path / "data", tmp_path / "bids")
-    assert tmp_path / "bids" in withdraw(tmp_path / "data", "A").outputs
-    export_bids(tmp_path / "data", tmp_path / "bids")
-    assert [path.name for path in (tmp_path / "bids").glob("sub-*")] == ["sub-B"]
+def test_exporting_again_keeps_the_authors_edits_and_removes_someone_who_withdrew(tmp_path):
+    data, out = tmp_path / "data", tmp_path / "bids"
+    for person in ("A_1", "B_2"):
+        write_session(data, person)
+    export_bids(data, out)
+    assert not any(b"A_1" in path.read_bytes() for path in out.rglob("*") if path.is_file())
+    description = json.loads((out / "dataset_description.json").read_bytes())
+    description |= {"Authors": ["Zoë"], "Name": "Ours"}
+    (out / "dataset_description.json").write_text(json.dumps(description))
+    people = pd.read_csv(out / "participants.tsv", sep="\t").assign(age=[31, 42])
+    people.to_csv(out / "participants.tsv", sep="\t", index=False)
+    assert out in withdraw(data, "A_1").outputs
+    export_bids(data, out)
+    assert [path.name for path in out.glob("sub-*")] == ["sub-B2"]
+    assert json.loads((out / "dataset_description.json").read_bytes()) == description
+    assert pd.read_csv(out / "participants.tsv", sep="\t")["age"].tolist() == [42]
+    assert withdraw(data, "A_1").outputs == {}
+
+
+@pytest.mark.parametrize("out", ["data", "."])
+def test_an_export_never_shares_a_folder_with_the_sessions(tmp_path, out):
+    write_session(tmp_path / "data", "A")
+    with pytest.raises(FeargenError, match="would be published"):
+        export_bids(tmp_path / "data", tmp_path / out)
+    assert [path.name for path in tmp_path.rglob("*")] == ["data", "A.h5"]

@@ -9,6 +9,7 @@ from feargen.cli import app
 from feargen.errors import FeargenError
 from feargen.files import MANIFEST, result_folder
 from feargen.study import assign_arm, study_flow, withdraw
+from feargen.study.running import hold_participant
 from tests.study.sessions import write_session
 
 
@@ -97,3 +98,10 @@ def test_a_result_of_the_first_release_is_found_by_its_notes(data, note, named):
     (out / "fit.json").write_text(json.dumps({"notes": [note]}))
     (out / MANIFEST).write_text(json.dumps({"fit": {"files": {"fit.json": ""}, "participants": ["P10"]}}))
     assert (out in withdraw(data, "P1").outputs) == named
+
+
+def test_a_running_session_is_never_erased(data):
+    with hold_participant(data, "P1"), pytest.raises(FeargenError, match="is running"):
+        withdraw(data, "p1")
+    assert (data / "P1.h5").exists()
+    assert study_flow(data)[-1]["remaining"] == 2

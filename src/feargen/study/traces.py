@@ -50,7 +50,7 @@ def copies_under(root: Path, participant: str) -> list[Path]:
         sessions, others = sessions_among([folder / name for name in names if (folder / name).is_file()])
         copies += [s.path for s in sessions if s.header.participant.lower() == participant.lower()]
         others += [folder / name for name in subfolders]
-        copies += [path for path in others if mentions(path.name, participant)]
+        copies += [p for p in others if mentions(p.name, participant) and p.suffix != ".running"]
     return sorted(copies)
 
 

@@ -12,6 +12,7 @@ from feargen.session_file import check_participant_id
 from feargen.study import traces
 from feargen.study.ledger import editing, read_ledger, study_folder
 from feargen.study.rules import rules_path
+from feargen.study.running import hold_participant
 from feargen.text_files import read_toml_text
 
 
@@ -75,17 +76,18 @@ def withdraw(folder: Path | str, participant: str, *, search: Iterable[Path | st
     """Erase a person's session files, arm, stratum and exclusion entry, for good and without asking.
 
     Only the ID is kept, so that it is not used again and a restored backup stays out of analyses.
-    Calling this again names the results that are still there.
+    Calling this again names the results that are still there. It is refused while their session runs.
     """
-    plan = plan_withdrawal(folder, participant, search=search)
-    key = participant.lower()
-    # Recorded first: if erasing is interrupted, what remains is already out of every analysis.
-    with editing(Path(folder)) as ledger:
-        ledger.assignments.pop(key, None)
-        ledger.withdrawn.setdefault(key, participant)
-    for path in plan.files:
-        path.unlink(missing_ok=True)
-    _forget_exclusion(Path(folder), key)
+    folder, key = study_folder(folder), check_participant_id(participant).lower()
+    with hold_participant(folder, participant):
+        plan = plan_withdrawal(folder, participant, search=search)
+        # Recorded first: if erasing is interrupted, what remains is already out of every analysis.
+        with editing(folder) as ledger:
+            ledger.assignments.pop(key, None)
+            ledger.withdrawn.setdefault(key, participant)
+        for path in plan.files:
+            path.unlink(missing_ok=True)
+        _forget_exclusion(folder, key)
     for out in {leftover.parent for leftover in plan.leftovers}:
         # A command that is still writing there keeps its folder, which is named below.
         with suppress(FeargenError), writing_in(out):
