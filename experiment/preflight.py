@@ -9,9 +9,8 @@ from dataclasses import dataclass
 from datetime import date
 from pathlib import Path
 
-from serial.tools.list_ports import comports
-
 from feargen.errors import FeargenError, log, name_some
+from feargen.experiment.windows_os import has_com_port
 from feargen.hardware.lines import LOW_S, OVERDUE_S
 from feargen.hardware.port_sharing import other_holder
 from feargen.hardware.rig import own_port
@@ -76,10 +75,10 @@ def _port(rig: RigSettings) -> Iterator[Problem]:
     if rig.port.box.mock:
         fault = "The port's driver is mock, so no shock, probe trigger or marker leaves this computer"
         yield Problem(fault, "For a real session, set port.driver.", blocking=False)
+    if not rig.port.reaches_a_box:
         return
-    # On Windows even asking whether COM3 exists opens it, so look in the list.
     if re.fullmatch(r"COM\d+", address, re.IGNORECASE):
-        absent = address.upper() not in (port.device.upper() for port in comports())
+        absent = not has_com_port(address)
     else:
         absent = address.startswith("/") and not Path(address).exists()
     if absent:

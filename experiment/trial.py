@@ -110,7 +110,7 @@ class Trial:
 
     def _send_probe(self) -> None:
         rig = self._station.rig
-        rig.startle.probe(self._probe, self._row["planned_probe_time_s"], self._wait_until)
+        rig.startle.play(self._probe, self._row["planned_probe_time_s"], self._wait_until)
         if self._probe.pulses:
             rig.announce("probe", self._probe.time_s)
 

@@ -25,6 +25,14 @@ def prepare_process() -> None:
         ctypes.WinDLL("imm32").ImmDisableIME(_EVERY_THREAD)
 
 
+def has_com_port(name: str) -> bool:
+    """Whether there is such a port. Asking the file system would open it, which can move its lines."""
+    if sys.platform == "win32":
+        target = ctypes.create_unicode_buffer(1024)
+        return bool(ctypes.WinDLL("kernel32").QueryDosDeviceW(name, target, len(target)))
+    return False
+
+
 def confine_pointer(window: Any | None) -> None:
     """Keep the pointer in this pyglet window, or free it. Windows frees it when another window is activated.
 

@@ -3,20 +3,25 @@
 from __future__ import annotations
 
 from collections.abc import Iterator
-from contextlib import AbstractContextManager, ExitStack, contextmanager, nullcontext, suppress
+from contextlib import AbstractContextManager, ExitStack, closing, contextmanager, nullcontext, suppress
 from dataclasses import dataclass, field
 from functools import partial
 
+from feargen.hardware import sound as sound_card
 from feargen.hardware.clock import Clock
 from feargen.hardware.health import ALIVE, CANNOT_TELL, LOST, MOCK, Loss, Watched
 from feargen.hardware.lines import Delivery, Lines
 from feargen.hardware.lsl import MarkerStream
 from feargen.hardware.ports import PortError
-from feargen.hardware.rig_file import PortSettings, RigSettings, StartleSettings
-from feargen.hardware.speaker import Speaker
-from feargen.hardware.startle import LineStartle, NoStartle, SoundStartle, Startle
+from feargen.hardware.rig_file import NO_STIMULATOR, PortSettings, RigSettings
+from feargen.hardware.sources import CardSource, LineSource, Source
+from feargen.hardware.speaker import Speaker, Waveform
 from feargen.hardware.stimulator import Stimulator
 from feargen.locks import sole_owner
+from feargen.stimuli.noise import white_noise
+from feargen.stimuli.sounds import SoundFile
+
+PROBE, OUTCOME = "probe", "outcome"
 
 
 @dataclass(frozen=True)
@@ -24,7 +29,8 @@ class Rig:
     settings: RigSettings
     lines: Lines
     stimulator: Stimulator
-    startle: Startle
+    startle: Source
+    sound: Source
     stream: MarkerStream | None
     watched: list[Watched]
     _states: dict[str, str] = field(default_factory=dict)
@@ -34,7 +40,7 @@ class Rig:
         """One word on each device, as of the last `check`. This touches none, so any thread may ask."""
         port = self.settings.port
         box = MOCK if port.box.mock else ALIVE if port.answers else CANNOT_TELL
-        return {"box": LOST if self.lines.broken else box} | self._states
+        return ({"box": LOST if self.lines.broken else box} if port.box.lines else {}) | self._states
 
     def check(self) -> list[Loss]:
         """Ask the box, and list the other devices that have gone. Not for use while a stimulus is shown.
@@ -69,25 +75,39 @@ class Rig:
 
 
 @contextmanager
-def open_rig(settings: RigSettings, clock: Clock, probe_s: float, shocks_before: int = 0) -> Iterator[Rig]:
-    """Open every device and drive the lines low. The stimulator's output must be off on entry and on exit."""
+def open_rig(
+    settings: RigSettings,
+    clock: Clock,
+    probe_s: float,
+    shocks_before: int = 0,
+    *,
+    shocks: bool = True,
+    sound: SoundFile | None = None,
+) -> Iterator[Rig]:
+    """Open every device and drive the lines low. The stimulator's output must be off on entry and on exit.
+
+    Without `shocks` the stimulator refuses every one. `sound` is an outcome to play in their place.
+    """
     with ExitStack() as devices:
         lines = devices.enter_context(open_lines(settings.port, clock))
-        startle: Startle = NoStartle()
         watched: list[Watched] = []
+        markers, startle, outcome = settings.markers, Source(), Source()
         if settings.startle.source == "line":
-            startle = LineStartle(lines, settings.startle.bit | settings.markers.probe)
-        elif settings.startle.source == "sound":
-            open_speaker = partial(open_rig_speaker, settings.startle, probe_s)
-            startle = SoundStartle(open_speaker, lines, clock, settings.markers.probe)
-            devices.callback(startle.close)
-            watched.append(startle)
-        stream = MarkerStream(settings.lsl, clock) if settings.lsl else None
+            startle = LineSource(lines, settings.startle.bit | markers.probe)
+        if settings.port.box.mock:
+            outcome = LineSource(lines, markers.shock)
+        if sounds := card_sounds(settings, probe_s, sound):
+            speaker = devices.enter_context(closing(Speaker(partial(open_card, settings, sounds), clock)))
+            watched.append(speaker)
+            if PROBE in sounds:
+                startle = CardSource(speaker, PROBE, lines, markers.probe)
+            if OUTCOME in sounds:
+                outcome = CardSource(speaker, OUTCOME, lines, markers.shock)
+        stream = devices.enter_context(closing(MarkerStream(settings.lsl, clock))) if settings.lsl else None
         if stream:
-            devices.callback(stream.close)
             watched.append(stream)
-        stimulator = Stimulator(lines, clock, settings.stimulator, shocks_before)
-        rig = Rig(settings, lines, stimulator, startle, stream, watched)
+        stimulator = Stimulator(lines, clock, settings.stimulator if shocks else NO_STIMULATOR, shocks_before)
+        rig = Rig(settings, lines, stimulator, startle, outcome, stream, watched)
         rig.check()
         yield rig
 
@@ -111,10 +131,19 @@ def open_lines(settings: PortSettings, clock: Clock) -> Iterator[Lines]:
 
 def own_port(settings: PortSettings) -> AbstractContextManager[None]:
     refusal = f"The port {settings.address} is in use by another feargen. End that one first."
-    return nullcontext() if settings.box.mock else sole_owner(settings.address, refusal)
+    return sole_owner(settings.address, refusal) if settings.reaches_a_box else nullcontext()
 
 
-def open_rig_speaker(settings: StartleSettings, probe_s: float) -> Speaker:
-    from feargen.hardware.sound import open_speaker
+def card_sounds(settings: RigSettings, probe_s: float, sound: SoundFile | None) -> dict[str, Waveform]:
+    """What this rig plays from its sound card, each at its volume."""
+    sounds: dict[str, Waveform] = {}
+    if settings.startle.source == "sound":
+        sounds[PROBE] = lambda rate_hz: settings.startle.volume * white_noise(probe_s, rate_hz)
+    if sound and settings.sound:
+        volume = settings.sound.volume
+        sounds[OUTCOME] = lambda rate_hz: volume * sound.samples(rate_hz)
+    return sounds
 
-    return open_speaker(settings.speaker, probe_s, settings.volume)
+
+def open_card(settings: RigSettings, sounds: dict[str, Waveform]) -> sound_card.SoundCard:
+    return sound_card.open_speaker(settings.speaker, sounds)

@@ -1,5 +1,6 @@
 """The rig file: one lab's wiring, limits and calibrations, apart from any protocol."""
 
+from dataclasses import replace
 from datetime import date
 from importlib.resources import files
 from pathlib import Path
@@ -8,12 +9,14 @@ from typing import Annotated, Any, Literal, Self
 from pydantic import BeforeValidator, Field, PrivateAttr, ValidationInfo, field_validator, model_validator
 from pydantic_core import ErrorDetails
 
-from feargen.errors import FeargenError, name_some
+from feargen.errors import FeargenError
 from feargen.hardware.ports import Driver, driver_names, find_driver
+from feargen.hardware.wiring import check_wiring
 from feargen.settings import Section, check_version, validate
 from feargen.text_files import parse_toml, read_toml_text
 
 FORMAT_VERSION = 1
+NO_PORT = "none"
 _GET_ONE = "feargen rig new rig.toml"
 
 
@@ -27,6 +30,10 @@ def _switch_position(value: Any) -> Any:
     """The panel says ×10, which people also type as x10, X10 or 10."""
     text = str(value).lower().replace("×", "x").replace(" ", "")
     return f"x{text}" if text.isdigit() else text
+
+
+def _bit(line: int | None) -> int:
+    return 1 << (line - 1) if line else 0
 
 
 Line = Annotated[int, Field(ge=1, le=32), BeforeValidator(_no_handshake_line)]
@@ -43,7 +50,13 @@ class PortSettings(Section):
 
     @property
     def box(self) -> Driver:
+        if self.driver == NO_PORT:
+            return replace(find_driver("mock"), lines=0, mock=False)
         return find_driver(self.driver)
+
+    @property
+    def reaches_a_box(self) -> bool:
+        return self.driver != NO_PORT and not self.box.mock
 
     @property
     def answers(self) -> bool:
@@ -62,9 +75,9 @@ class PortSettings(Section):
 
     @model_validator(mode="after")
     def _fits_driver(self) -> Self:
-        if self.driver not in driver_names():
-            raise ValueError(f"driver must be one of {', '.join(driver_names())}; see: feargen rig list")
-        if not self.box.mock and not self.address.strip():
+        if self.driver not in (names := [*driver_names(), NO_PORT]):
+            raise ValueError(f"driver must be one of {', '.join(names)}; see: feargen rig list")
+        if self.reaches_a_box and not self.address.strip():
             raise ValueError("address is missing; find it with: feargen rig list")
         if self.box.serial and not (self.baud or self.box.baud):
             raise ValueError("baud is missing; take it from the box's manual")
@@ -83,7 +96,7 @@ class StimulatorSettings(Section):
 
     @property
     def bit(self) -> int:
-        return 1 << (self.line - 1)
+        return _bit(self.line)
 
     @property
     def dial_factor(self) -> int:
@@ -91,9 +104,13 @@ class StimulatorSettings(Section):
         return 10 if self.range_switch == "x10" else 1
 
 
-class StartleSettings(Section):
-    source: Annotated[Literal["line", "sound", "none"], Word]
-    line: Line | None = None
+# What a rig file without [stimulator] has: no line, and limits that admit no shock.
+NO_STIMULATOR = StimulatorSettings.model_construct(line=0, ceiling_ma=0.0, range_switch="none", max_shocks=0)
+
+
+class Loudness(Section):
+    """A sound's volume, and the meter's reading with what it was taken on."""
+
     speaker: str = ""
     volume: Annotated[float, Field(gt=0, le=1)] = 0.1
     level_db: Annotated[float, Field(ge=20, le=140)] | None = None
@@ -103,12 +120,25 @@ class StartleSettings(Section):
 
     @property
     def device(self) -> str:
-        """What makes the noise. A measurement holds only for the device that it was taken on."""
+        return self.speaker
+
+
+class SoundSettings(Loudness):
+    speaker: Annotated[str, Field(min_length=1)]
+    measured_sha256: str | None = None
+
+
+class StartleSettings(Loudness):
+    source: Annotated[Literal["line", "sound", "none"], Word]
+    line: Line | None = None
+
+    @property
+    def device(self) -> str:
         return self.speaker if self.source == "sound" else "the noise generator"
 
     @property
     def bit(self) -> int:
-        return 1 << (self.line - 1) if self.line else 0
+        return _bit(self.line)
 
     @model_validator(mode="after")
     def _fits_source(self) -> Self:
@@ -170,8 +200,9 @@ class RigSettings(Section):
 
     format_version: Literal[1]
     port: PortSettings
-    stimulator: StimulatorSettings
+    stimulator: StimulatorSettings = NO_STIMULATOR
     startle: StartleSettings
+    sound: SoundSettings | None = None
     markers: MarkerSettings = MarkerSettings()
     lsl: LslSettings | None = None
     screen: ScreenSettings | None = None
@@ -184,37 +215,24 @@ class RigSettings(Section):
         """The TOML as it was read."""
         return self._text
 
+    @property
+    def has_stimulator(self) -> bool:
+        return bool(self.stimulator.line)
+
+    @property
+    def speaker(self) -> str:
+        return self.sound.speaker if self.sound else self.startle.speaker
+
+    @model_validator(mode="after")
+    def _has_one_speaker(self) -> Self:
+        if self.startle.source == "sound" and self.startle.speaker != self.speaker:
+            raise ValueError("sound.speaker and startle.speaker differ; give both the participant's speaker")
+        return self
+
     @model_validator(mode="after")
     def _check_wiring(self, info: ValidationInfo) -> Self:
         self._text = (info.context or {}).get("text", self._text)
-        count, twins = self.port.box.lines, self.port.box.twins
-        lines = {"stimulator": self.stimulator.line, "startle": self.startle.line}
-        wired = {device: line for device, line in lines.items() if line}
-        for device, line in wired.items():
-            if line > count:
-                raise ValueError(f"{device}.line = {line}, but this port has lines 1 to {count}")
-            if twins and line not in twins:
-                raise ValueError(
-                    f"{device}.line = {line}, which this box could raise by mistake after a failed write; "
-                    f"wire the {device} to one of the lines {name_some(twins)}"
-                )
-        if self.startle.line == self.stimulator.line:
-            raise ValueError("startle.line is the stimulator's, so every probe would shock; use another line")
-        reserved = {line: f"and would trigger the {device}" for device, line in wired.items()}
-        reserved |= {
-            twins[line]: f"and could trigger the {device}, since this box can mistake it for line {line}"
-            for device, line in wired.items()
-            if twins
-        }
-        for name, code in self.markers.codes.items():
-            if code >> count:
-                raise ValueError(f"markers.{name} = {code}, but this port's largest code is {2**count - 1}")
-            for line, danger in reserved.items():
-                if code >> (line - 1) & 1:
-                    raise ValueError(
-                        f"markers.{name} = {code} raises line {line} {danger}; "
-                        f"choose a code without the bit of value {1 << (line - 1)}"
-                    )
+        check_wiring(self)
         return self
 
 
@@ -261,4 +279,5 @@ def _complain(key: str, problem: ErrorDetails) -> str | None:
         "port.driver": "is missing; choose the one for your box from: feargen rig list",
         "stimulator.line": "is missing; give the line that is wired to the stimulator's trigger input",
         "stimulator.ceiling_ma": "is missing; give the highest current that your ethics approval allows",
+        "sound.speaker": "is missing; find its name with: feargen rig list",
     }.get(key)

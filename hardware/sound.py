@@ -1,4 +1,4 @@
-"""Startle probes from the sound card, through Psychtoolbox, which starts a sound on the sample."""
+"""The sound card, through Psychtoolbox, which starts a sound on the sample."""
 
 import sys
 import time
@@ -8,11 +8,10 @@ from typing import Any
 import numpy as np
 
 from feargen.errors import FeargenError, name_some
-from feargen.stimuli.noise import white_noise
+from feargen.hardware.speaker import Waveform
 
 _WASAPI = 13  # The only Windows interface that keeps time.
 _PLAYBACK, _MIXER = 1, 8
-_METER_LOOP_S = 5.0
 _WAKING_S, _AWAKE_AFTER_S = 5.0, 0.1
 _STALLED_S = 0.5
 
@@ -22,16 +21,21 @@ def list_speakers() -> list[str]:
     return list(_outputs())
 
 
-def open_speaker(name: str, duration_s: float, volume: float) -> "SoundCard":
-    """Open one of `list_speakers` for probes of this length, at a `volume` from 0 to 1."""
+def find_speaker(name: str) -> dict[str, Any]:
     outputs = _outputs()
     if name not in outputs:
         raise FeargenError(
             f"There is no speaker named {name!r}. Plug it in, or put one of these in the rig file: "
             f"{name_some(map(repr, outputs)) or 'none was found'}."
         )
+    return outputs[name]
+
+
+def open_speaker(name: str, sounds: dict[str, Waveform]) -> "SoundCard":
+    """Open one of `list_speakers`, with these sounds ready to play. Only one can be open at a time."""
+    device = find_speaker(name)
     try:
-        return SoundCard(outputs[name], duration_s, volume)
+        return SoundCard(device, sounds)
     except Exception as error:  # Psychtoolbox raises nothing narrower.
         raise FeargenError(
             f"The speaker {name!r} failed ({error}). Check its cable, and close other programs that use it."
@@ -39,24 +43,22 @@ def open_speaker(name: str, duration_s: float, volume: float) -> "SoundCard":
 
 
 class SoundCard:
-    """A `Speaker`. Its stream plays silence between probes, so that the device never falls asleep.
+    """A `Card`. Its stream plays silence between sounds, so that the device never falls asleep.
 
     Psychtoolbox raises a bare `Exception`, if anything, for a device that has gone. The calls that follow
     the opening ignore that, since `is_running` and `onset_in_s` tell what came of them.
     """
 
-    def __init__(self, device: dict[str, Any], duration_s: float, volume: float) -> None:
+    def __init__(self, device: dict[str, Any], sounds: dict[str, Waveform]) -> None:
         self._ptb = _psychtoolbox()
         audio = self._ptb.audio
         rate_hz, channels = int(device["DefaultSampleRate"]), min(int(device["NrOutputChannels"]), 2)
         self._stream = audio.Stream(device["DeviceIndex"], _PLAYBACK + _MIXER, 1, rate_hz, channels)
         self._stream.start(repetitions=0)
-
-        def track(length_s: float) -> Any:
-            samples = np.repeat(volume * white_noise(length_s, rate_hz)[:, None], channels, axis=1)
-            return audio.Slave(self._stream.handle, _PLAYBACK, data=samples)
-
-        self._probe, self._noise = track(duration_s), track(_METER_LOOP_S)
+        self._tracks = {
+            name: audio.Slave(self._stream.handle, _PLAYBACK, data=_for_channels(waveform(rate_hz), channels))
+            for name, waveform in sounds.items()
+        }
         # A device may fill its buffers and then take a second or two to wake.
         deadline_s = time.monotonic() + _WAKING_S
         while self._stream.status["ElapsedOutSamples"] < _AWAKE_AFTER_S * rate_hz:
@@ -71,31 +73,39 @@ class SoundCard:
             return bool(status["Active"]) and self._ptb.GetSecs() - status["CurrentStreamTime"] < _STALLED_S
         return False
 
-    def play_probe(self, in_s: float) -> None:
-        self._asked_s = self._ptb.GetSecs()
+    def play(self, sound: str, in_s: float) -> None:
+        self._asked, self._asked_s = self._tracks[sound], self._ptb.GetSecs()
         with suppress(Exception):
-            self._probe.start(when=self._asked_s + in_s)
+            self._asked.start(when=self._asked_s + in_s)
 
     def onset_in_s(self) -> float | None:
         with suppress(Exception):
-            if (onset_s := self._probe.status["StartTime"]) > self._asked_s:
+            if (onset_s := self._asked.status["StartTime"]) > self._asked_s:
                 return float(onset_s - self._ptb.GetSecs())
         return None
 
-    def play_noise(self) -> None:
+    def loop(self, sound: str) -> None:
+        """Repeat a sound until `stop`, for a sound meter."""
         with suppress(Exception):
-            self._noise.start(repetitions=0)
+            self._tracks[sound].start(repetitions=0)
 
     def stop(self) -> None:
-        for track in (self._probe, self._noise):
+        for track in self._tracks.values():
             with suppress(Exception):
                 # Waiting for the device would hang a stop for ever if it has been unplugged.
                 track.stop(block_until_stopped=0)
 
     def close(self) -> None:
-        for stream in (self._probe, self._noise, self._stream):
+        for stream in (*self._tracks.values(), self._stream):
             with suppress(Exception):
                 stream.close()
+
+
+def _for_channels(samples: np.ndarray, channels: int) -> np.ndarray:
+    columns = samples.reshape(len(samples), -1)
+    if columns.shape[1] == channels:
+        return np.ascontiguousarray(columns)
+    return np.repeat(columns.mean(axis=1, keepdims=True), channels, axis=1)
 
 
 def _outputs() -> dict[str, dict[str, Any]]:

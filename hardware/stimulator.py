@@ -57,7 +57,9 @@ class Stimulator:
 
     def _check(self, pulses: int) -> None:
         limits = self._limits
-        if self.level_ma is None:
+        if not limits.line:
+            problem = "this session has no stimulator"
+        elif self.level_ma is None:
             problem = "the operator has confirmed no level"
         elif self.level_ma > limits.ceiling_ma:
             problem = f"{self.level_ma:g} mA is above stimulator.ceiling_ma = {limits.ceiling_ma:g}"

@@ -186,7 +186,7 @@ class Cable:
 
 
 class FakeSpeaker:
-    """Stands in for the sound card. `heard` has the onset of each burst that it played or is about to."""
+    """Stands in for the sound card. `heard` has the onset of each sound that it played or is about to."""
 
     def __init__(self, monkeypatch, clock, late_s=0.0):
         self.clock, self.late_s = clock, late_s
@@ -205,16 +205,16 @@ class FakeSpeaker:
         if not present:
             self.close()
 
-    def open(self, *settings):
+    def open(self, name, sounds):
         if not self._present:
             raise FeargenError("There is no speaker named 'fake'.")
-        self._running = True
+        self._running, self.sounds = True, sounds
         return self
 
     def is_running(self):
         return self._running
 
-    def play_probe(self, in_s):
+    def play(self, sound, in_s):
         self._onset_s = self.clock.now() + in_s + self.late_s if self._running else None
         self.heard += [self._onset_s] if self._running else []
 

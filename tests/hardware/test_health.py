@@ -1,14 +1,22 @@
 """`sent` means sent, as far as each device can tell."""
 
+import io
 import math
 import sys
 from types import SimpleNamespace
 
+import numpy as np
 import pytest
+from scipy.io import wavfile
 
 from feargen.hardware.lines import Delivery
 from feargen.hardware.ports import PortError, driver_names, find_driver
 from feargen.hardware.rig import open_lines, open_rig
+from feargen.hardware.clock import VirtualClock
+from feargen.hardware.rig_file import parse_rig
+from feargen.hardware.stimulator import ShockRefused
+from feargen.stimuli.noise import PEAK
+from feargen.stimuli.sounds import SoundFile
 from tests.hardware.emulators import FakeRecorder, FakeSpeaker, make_rig
 from tests.hardware.test_contract import shock, wire
 
@@ -51,7 +59,7 @@ def test_a_trigger_to_a_silent_box_is_in_doubt(bench, event):
                     delivery, clock.now(), pulses=3, period_s=0.02, marker=0, wait_until=clock.sleep_until
                 )
             else:
-                rig.startle.probe(delivery, 1.0, clock.sleep_until)
+                rig.startle.play(delivery, 1.0, clock.sleep_until)
     assert (delivery.pulses, delivery.in_doubt, math.isnan(delivery.time_s)) == (0, True, True)
 
 
@@ -116,7 +124,7 @@ def probe(room, due_s, once_scheduled=lambda: None):
         room.clock.sleep_until(time_s)
 
     room.delivery = Delivery()
-    room.rig.startle.probe(room.delivery, due_s, wait_until)
+    room.rig.startle.play(room.delivery, due_s, wait_until)
     return room.delivery.pulses, room.delivery.in_doubt
 
 
@@ -165,3 +173,32 @@ def test_a_recorder_that_missed_a_marker_is_reported_even_if_it_came_back(room):
     room.recorder.present = True
     assert [loss.device for loss in room.rig.check()] == ["recorder"]
     assert room.rig.reconnect() == []
+
+
+def scream():
+    wav = io.BytesIO()
+    wavfile.write(wav, 8000, np.sin(np.arange(4000)).astype(np.float32))
+    return SoundFile(wav.getvalue())
+
+
+def test_an_outcome_sound_has_its_own_volume_and_the_shock_s_marker_but_never_its_line(monkeypatch, tmp_path):
+    room = wire(monkeypatch, tmp_path, "serial-byte")
+    speaker, delivery = FakeSpeaker(monkeypatch, room.clock), Delivery()
+    settings = make_rig("serial-byte", tmp_path / "port", sound={"speaker": "fake", "volume": 0.5})
+    with open_rig(settings, room.clock, 0.05, shocks=False, sound=scream()) as rig:
+        rig.sound.play(delivery, 2.0, room.clock.sleep_until)
+        with pytest.raises(ShockRefused, match="no stimulator"):
+            shock(rig, room.clock)
+        speaker.present = False
+        assert [loss.device for loss in rig.check()] == ["sound"]
+    assert (delivery, speaker.heard, room.box.rising()) == (Delivery(1, 2.0), [2.0], [(2.0, 24)])
+    assert np.abs(speaker.sounds["outcome"](48_000)).max() == pytest.approx(0.5 * PEAK)
+
+
+def test_a_rig_without_a_port_or_a_stimulator_is_real_and_cannot_shock():
+    settings = parse_rig('format_version = 1\nport.driver = "none"\nstartle.source = "none"', "rig.toml")
+    clock = VirtualClock()
+    with open_rig(settings, clock, 0.05) as rig:
+        with pytest.raises(ShockRefused, match="no stimulator"):
+            shock(rig, clock)
+        assert (rig.check(), rig.health, settings.port.box.mock) == ([], {}, False)

@@ -6,8 +6,10 @@ import numpy as np
 import pytest
 
 from feargen.errors import FeargenError
+from feargen.hardware.rig import card_sounds, open_card
 from feargen.hardware.sound import list_speakers, open_speaker
 from feargen.stimuli.noise import PEAK, white_noise
+from tests.hardware.emulators import make_rig
 from tests.lab.desktop import NULL_SINK, PATIENCE_S, RATE_HZ, SPEAKER, running, until
 from tests.lab.remote import process_with
 
@@ -15,24 +17,30 @@ pytestmark = pytest.mark.lab
 
 
 def probe(speaker):
-    speaker.play_probe(0.1)
+    speaker.play("probe", 0.1)
 
 
 def cancelled_probe_then_another(speaker):
-    speaker.play_probe(1.0)
+    speaker.play("probe", 1.0)
     speaker.stop()
     time.sleep(1.3)
-    speaker.play_probe(0.1)
+    speaker.play("probe", 0.1)
 
 
 def noise(speaker):
-    speaker.play_noise()
+    speaker.loop("noise")
     time.sleep(0.6)
     speaker.stop()
 
 
+def open_at(volume):
+    rig = make_rig(startle={"source": "sound", "speaker": SPEAKER, "volume": volume})
+    sounds = card_sounds(rig, 0.05, None) | {"noise": card_sounds(rig, 5.0, None)["probe"]}
+    return open_card(rig, sounds)
+
+
 def play(action, volume):
-    with closing(open_speaker(SPEAKER, 0.05, volume)) as speaker:
+    with closing(open_at(volume)) as speaker:
         time.sleep(0.3)
         action(speaker)
         time.sleep(1.0)
@@ -87,17 +95,17 @@ def test_the_meters_noise_has_the_level_of_a_probe(record):
 
 def lose_the_sink():
     def play_and_look(speaker):
-        speaker.play_probe(0.15)
+        speaker.play("probe", 0.15)
         time.sleep(0.5)
         return speaker.is_running(), speaker.onset_in_s() is not None
 
-    with closing(open_speaker(SPEAKER, 0.05, 1.0)) as speaker:
+    with closing(open_at(1.0)) as speaker:
         before = play_and_look(speaker)
         subprocess.run(["pactl", "unload-module", "module-null-sink"], check=True)
         until(lambda: not speaker.is_running(), "the stream to end")
         without = play_and_look(speaker)
     subprocess.run(["pactl", "load-module", *NULL_SINK.split()], check=True)
-    with closing(open_speaker(SPEAKER, 0.05, 1.0)) as speaker:
+    with closing(open_at(1.0)) as speaker:
         return [before, without, play_and_look(speaker)]
 
 
@@ -108,4 +116,4 @@ def test_a_device_that_goes_away_is_noticed_and_can_be_opened_again(pool):
 def test_speakers_are_listed_and_none_is_guessed(pool):
     assert SPEAKER in pool.submit(list_speakers).result(PATIENCE_S)
     with pytest.raises(FeargenError, match=f"no speaker named 'Headphones'.*{SPEAKER}"):
-        pool.submit(open_speaker, "Headphones", 0.05, 1.0).result(PATIENCE_S)
+        pool.submit(open_speaker, "Headphones", {}).result(PATIENCE_S)

@@ -22,7 +22,7 @@ from feargen.experiment.trial import Trial
 from feargen.hardware.clock import RealClock
 from feargen.hardware.lines import Delivery
 from feargen.hardware.ports import driver_names, find_driver
-from feargen.hardware.rig import open_lines, open_rig, open_rig_speaker
+from feargen.hardware.rig import PROBE, card_sounds, open_card, open_lines, open_rig
 from feargen.hardware.rig_editing import update_rig
 from feargen.hardware.rig_file import load_rig
 from feargen.protocols import Protocol, Schedule, load_protocol, make_schedule
@@ -30,6 +30,7 @@ from feargen.session_file import SessionLog, read_session
 from feargen.workflows.run import open_console
 
 _NOISE_BURSTS = 5
+_NOISE_LOOP_S = 5.0
 _NOBODY = (
     "Check that NOBODY is connected to the stimulator or wears the headphones, and that its output is OFF."
 )
@@ -104,8 +105,8 @@ def measure_noise(rig: Path | str, confirm: Callable[[str], None], read_meter: C
         require_lab_extra()
     confirm(f"{_NOBODY} Put the meter where the ear will be.")
     if startle.source == "sound":
-        with closing(open_rig_speaker(startle, probe_s=0.05)) as speaker:
-            speaker.play_noise()
+        with closing(open_card(settings, card_sounds(settings, _NOISE_LOOP_S, None))) as speaker:
+            speaker.loop(PROBE)
             try:
                 values = {"level_db": read_meter(), "measured_volume": startle.volume}
             finally:
