@@ -1,25 +1,31 @@
 """Checks before a session. None of them opens the port, which needs the stimulator's output off."""
 
+import importlib.metadata
 import importlib.util
 import re
 import secrets
 import shutil
-from collections.abc import Iterator
+import sys
+from collections.abc import Callable, Iterator
 from dataclasses import dataclass
 from datetime import date
 from pathlib import Path
 
 from feargen.errors import FeargenError, log, name_some
 from feargen.experiment.windows_os import has_com_port
+from feargen.hardware import INSTALL_LAB
 from feargen.hardware.lines import LOW_S, OVERDUE_S
+from feargen.hardware.lsl import load_pylsl
 from feargen.hardware.port_sharing import other_holder
 from feargen.hardware.rig import own_port
 from feargen.hardware.rig_file import RigSettings, ScreenSettings
+from feargen.hardware.sound import find_speaker
 from feargen.protocols import Protocol
 
 _FREE_BYTES = 20_000_000
 _LEVEL_TOLERANCE_DB = 3
 _STALE_DAYS = 365
+_SHORTEST_MARKER_S = 0.004
 
 
 @dataclass(frozen=True)
@@ -35,19 +41,40 @@ class Problem:
 
 
 def require_lab_extra() -> None:
-    if importlib.util.find_spec("psychopy") is None:
-        raise FeargenError(
-            "This needs PsychoPy, which is not installed. Install feargen[lab] (the lab extra) on "
-            "Python 3.12: in a checkout, run `uv sync --extra lab`."
-        )
+    """Refuse an installation that cannot open the window. This imports nothing, which would take seconds."""
+    absent = [name for name in ("psychopy", "pyglet") if importlib.util.find_spec(name) is None]
+    if absent and sys.version_info >= (3, 13):
+        fault = f"it has Python {sys.version_info[0]}.{sys.version_info[1]}, and PsychoPy needs 3.12"
+    elif absent:
+        fault = f"{absent[0]} is missing"
+    elif not (version := importlib.metadata.version("pyglet")).startswith("1."):
+        fault = f"it has pyglet {version}, and PsychoPy needs pyglet 1"
+    else:
+        return
+    raise FeargenError(f"This installation cannot run a session: {fault}. {INSTALL_LAB}")
+
+
+def find_absent_parts(rig: RigSettings) -> list[Problem]:
+    """Look ahead for the libraries and the speaker, which a session otherwise misses only as it opens."""
+    looks: list[Callable[[], object]] = [require_lab_extra]
+    if rig.lsl:
+        looks.append(load_pylsl)
+    if rig.sound or rig.startle.source == "sound":
+        looks.append(lambda: find_speaker(rig.speaker))
+    problems = []
+    for look in looks:
+        try:
+            look()
+        except FeargenError as error:
+            fault, _, remedy = str(error).partition(". ")
+            problems.append(Problem(fault, remedy))
+    return problems
 
 
 def find_problems(rig: RigSettings, protocol: Protocol, out: Path | None = None) -> list[Problem]:
     """Everything that stands between this rig and a session of this protocol saved in `out`."""
     problems = [*_port(rig), *_limits(rig, protocol), *_startle(rig, protocol), *_screen(rig)]
-    if unknown := [name for name in rig.markers.stimuli if name not in protocol.stimuli]:
-        fault = f"markers.stimuli names {name_some(unknown)}, which protocol {protocol.name} does not have"
-        problems.append(Problem(fault, "Check the spelling.", blocking=False))
+    problems += _markers(rig, protocol)
     return problems if out is None else [*problems, *_disk(out)]
 
 
@@ -148,6 +175,26 @@ def _startle(rig: RigSettings, protocol: Protocol) -> Iterator[Problem]:
         yield Problem(fault, f"Adjust it. {measure}", blocking=startle.level_db > wanted_db)
     elif (date.today() - startle.measured_on).days > _STALE_DAYS:
         yield Problem("The probe's loudness was measured over a year ago", measure, blocking=False)
+
+
+def _markers(rig: RigSettings, protocol: Protocol) -> Iterator[Problem]:
+    """None of these blocks a session, since a lab that collects only ratings has no recorder."""
+    markers = rig.markers
+    if unknown := [name for name in markers.stimuli if name not in protocol.stimuli]:
+        fault = f"markers.stimuli names {name_some(unknown)}, which protocol {protocol.name} does not have"
+        yield Problem(fault, "Check the spelling.", blocking=False)
+    if rig.lsl or not rig.port.reaches_a_box:
+        return
+    onsets = {markers.cs_plus, markers.cs_minus, markers.test_stimulus, *markers.stimuli.values()} - {0}
+    risk = "so `feargen score` may not be able to align a physiology recording with the session"
+    remedy = "If you record physiology, give cs_plus, cs_minus and test_stimulus a code each under [markers]."
+    if not onsets:
+        yield Problem(f"No marker is sent when a stimulus appears, {risk}", remedy, blocking=False)
+    elif len(onsets) == 1 and not markers.probe:
+        yield Problem(f"Stimuli have only one marker code, and probes none, {risk}", remedy, blocking=False)
+    elif rig.port.high_s < _SHORTEST_MARKER_S:
+        fault = f"A recorder at 500 Hz can miss markers of {rig.port.pulse_ms:g} ms, {risk}"
+        yield Problem(fault, f"Set port.pulse_ms to {_SHORTEST_MARKER_S * 1000:g} or more.", blocking=False)
 
 
 def _screen(rig: RigSettings) -> Iterator[Problem]:

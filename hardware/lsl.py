@@ -1,11 +1,22 @@
 """Event markers over the Lab Streaming Layer."""
 
+from typing import Any
+
 from feargen.errors import FeargenError
+from feargen.hardware import INSTALL_LAB
 from feargen.hardware.clock import Clock
 from feargen.hardware.health import Loss
 from feargen.hardware.rig_file import LslSettings
 
 _CONNECT_S = 1.0
+
+
+def load_pylsl() -> Any:
+    try:
+        import pylsl
+    except (ImportError, RuntimeError) as error:
+        raise FeargenError(f"The rig has [lsl], and pylsl did not load ({error}). {INSTALL_LAB}") from error
+    return pylsl
 
 
 class MarkerStream:
@@ -16,12 +27,7 @@ class MarkerStream:
     )
 
     def __init__(self, settings: LslSettings, clock: Clock) -> None:
-        try:
-            import pylsl
-        except (ImportError, RuntimeError) as error:
-            raise FeargenError(
-                f"LSL did not load ({error}). Install pylsl and liblsl, or delete [lsl] from the rig file."
-            ) from error
+        pylsl = load_pylsl()
         self._clock, self._lsl_now = clock, pylsl.local_clock
         stream = pylsl.StreamInfo("feargen", "Markers", 1, pylsl.IRREGULAR_RATE, "string", settings.source_id)
         self._outlet = pylsl.StreamOutlet(stream)

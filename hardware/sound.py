@@ -8,6 +8,7 @@ from typing import Any
 import numpy as np
 
 from feargen.errors import FeargenError, name_some
+from feargen.hardware import INSTALL_LAB
 from feargen.hardware.speaker import Waveform
 
 _WASAPI = 13  # The only Windows interface that keeps time.
@@ -123,9 +124,9 @@ def _psychtoolbox() -> Any:
     try:
         import psychtoolbox.audio
     except ImportError as error:
+        packages = "It needs the packages libportaudio2 and libusb-1.0-0. " if sys.platform == "linux" else ""
         raise FeargenError(
-            f"Sound needs Psychtoolbox, which did not load ({error}). Install feargen's lab extra, "
-            "and on Linux the packages libportaudio2 and libusb-1.0-0."
+            f"Sound needs Psychtoolbox, which did not load ({error}). {packages}{INSTALL_LAB}"
         ) from error
     psychtoolbox.audio.verbosity(1)
     # By default it suspends Linux's sound server, and a speaker behind that server then stays silent.

@@ -9,10 +9,10 @@ import numpy as np
 import pytest
 from scipy.io import wavfile
 
+from feargen.hardware.clock import VirtualClock
 from feargen.hardware.lines import Delivery
 from feargen.hardware.ports import PortError, driver_names, find_driver
 from feargen.hardware.rig import open_lines, open_rig
-from feargen.hardware.clock import VirtualClock
 from feargen.hardware.rig_file import parse_rig
 from feargen.hardware.stimulator import ShockRefused
 from feargen.stimuli.noise import PEAK

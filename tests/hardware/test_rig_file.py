@@ -65,7 +65,10 @@ def test_settings_pasted_with_no_break_spaces_give_the_same_rig(tmp_path):
         ({"port": {"driver": "parallel", "address": "888"}}, "four characters that Device Manager shows"),
         ({"stimulator": {"range_switch": "x100"}}, "range_switch should be 'none', 'x1' or 'x10'"),
         ({"port": {"driver": "none"}}, "has no lines; delete [stimulator], [markers]"),
-        ({"startle": {"source": "sound", "speaker": "a"}, "sound": {"speaker": "b"}}, "startle.speaker differ"),
+        (
+            {"startle": {"source": "sound", "speaker": "a"}, "sound": {"speaker": "b"}},
+            "startle.speaker differ",
+        ),
         ({"sound": {"volume": 0.2}}, "sound.speaker is missing"),
         ({"text": {"fonts": "a.ttf"}}, "text.fonts must be a list"),
     ],

@@ -12,7 +12,7 @@ from serial.tools.list_ports import comports
 from feargen.errors import FeargenError
 from feargen.experiment import window
 from feargen.experiment.console import Paused, Stopped
-from feargen.experiment.preflight import enforce, find_problems, require_lab_extra
+from feargen.experiment.preflight import enforce, find_absent_parts, find_problems, require_lab_extra
 from feargen.experiment.provenance import make_header, make_setup
 from feargen.experiment.screen import Fixation
 from feargen.experiment.signals import deferred_signals
@@ -24,7 +24,8 @@ from feargen.hardware.lines import Delivery
 from feargen.hardware.ports import driver_names, find_driver
 from feargen.hardware.rig import PROBE, card_sounds, open_card, open_lines, open_rig
 from feargen.hardware.rig_editing import update_rig
-from feargen.hardware.rig_file import load_rig
+from feargen.hardware.rig_file import NO_PORT, load_rig
+from feargen.hardware.sound import list_speakers
 from feargen.protocols import Protocol, Schedule, load_protocol, make_schedule
 from feargen.session_file import SessionLog, read_session
 from feargen.workflows.run import open_console
@@ -39,14 +40,13 @@ _NOBODY = (
 def list_devices() -> str:
     """Describe the drivers, and this computer's serial ports and speakers."""
     try:
-        require_lab_extra()
-        from feargen.hardware.sound import list_speakers
-
         speakers = [f"  {name}" for name in list_speakers()]
     except FeargenError as error:
         speakers = [f"  {error}"]
+    drivers = {name: find_driver(name).summary for name in driver_names()}
+    drivers[NO_PORT] = "No trigger box: a study without shocks, and with markers only over LSL"
     sections = {
-        "Drivers (port.driver)": [f"  {name:<22}{find_driver(name).summary}" for name in driver_names()],
+        "Drivers (port.driver)": [f"  {name:<22}{summary}" for name, summary in drivers.items()],
         "Serial ports (port.address)": [
             f"  {port.device:<22}{port.description}" for port in sorted(comports())
         ],
@@ -65,7 +65,9 @@ def check_rig(
     FeargenError
         With a remedy for everything that would keep a session from starting.
     """
-    enforce(find_problems(load_rig(rig), load_protocol(protocol), None if out is None else Path(out)), rig)
+    settings = load_rig(rig)
+    problems = find_problems(settings, load_protocol(protocol), None if out is None else Path(out))
+    enforce(find_absent_parts(settings) + problems, rig)
 
 
 def measure_screen(rig: Path | str, *, index: int | None = None, fullscreen: bool | None = None) -> float:
@@ -101,8 +103,6 @@ def measure_noise(rig: Path | str, confirm: Callable[[str], None], read_meter: C
     startle = settings.startle
     if startle.source == "none":
         raise FeargenError(f'{rig} has startle.source = "none", so there is no noise to measure.')
-    if startle.source == "sound":
-        require_lab_extra()
     confirm(f"{_NOBODY} Put the meter where the ear will be.")
     if startle.source == "sound":
         with closing(open_card(settings, card_sounds(settings, _NOISE_LOOP_S, None))) as speaker:
@@ -135,6 +135,8 @@ def measure_noise(rig: Path | str, confirm: Callable[[str], None], read_meter: C
 def pulse_each_line(rig: Path | str, confirm: Callable[[str], None]) -> None:
     """Pulse each line once, then each marker code. `confirm` shows what comes next, and may raise to stop."""
     settings = load_rig(rig)
+    if not settings.port.box.lines:
+        raise FeargenError(f'{rig} has port.driver = "{NO_PORT}", so there is no line to test.')
     wired = {settings.stimulator.line: " (SHOCK)", settings.startle.line: " (startle probe)"}
     tests = {
         f"line {line}{wired.get(line, '')}": 1 << (line - 1) for line in range(1, settings.port.box.lines + 1)
@@ -146,6 +148,7 @@ def pulse_each_line(rig: Path | str, confirm: Callable[[str], None]) -> None:
             confirm(f"Next: one {settings.port.high_s * 1000:g} ms pulse of {name}.")
             with deferred_signals() as signals:
                 lines.pulse(bits, Delivery())
+                lines.ask()
             if signals:
                 raise KeyboardInterrupt
         confirm("That was the last. If you turned the stimulator's output on, turn it OFF.")
