@@ -18,13 +18,14 @@ from feargen.hardware.lines import LOW_S, OVERDUE_S
 from feargen.hardware.lsl import load_pylsl
 from feargen.hardware.port_sharing import other_holder
 from feargen.hardware.rig import own_port
-from feargen.hardware.rig_file import RigSettings, ScreenSettings
+from feargen.hardware.rig_file import Loudness, RigSettings, ScreenSettings
 from feargen.hardware.sound import find_speaker
-from feargen.protocols import Protocol
+from feargen.protocols import Protocol, exposure
 
 _FREE_BYTES = 20_000_000
 _LEVEL_TOLERANCE_DB = 3
 _STALE_DAYS = 365
+_MEASURE = "Measure it with: feargen rig noise FILE"
 _SHORTEST_MARKER_S = 0.004
 
 
@@ -73,8 +74,8 @@ def find_absent_parts(rig: RigSettings) -> list[Problem]:
 
 def find_problems(rig: RigSettings, protocol: Protocol, out: Path | None = None) -> list[Problem]:
     """Everything that stands between this rig and a session of this protocol saved in `out`."""
-    problems = [*_port(rig), *_limits(rig, protocol), *_startle(rig, protocol), *_screen(rig)]
-    problems += _markers(rig, protocol)
+    problems = [*_port(rig), *_limits(rig, protocol), *_startle(rig, protocol), *_sound(rig, protocol)]
+    problems += [*_screen(rig), *_markers(rig, protocol)]
     return problems if out is None else [*problems, *_disk(out)]
 
 
@@ -120,6 +121,13 @@ def _port(rig: RigSettings) -> Iterator[Problem]:
 
 
 def _limits(rig: RigSettings, protocol: Protocol) -> Iterator[Problem]:
+    if protocol.outcome != "shock":
+        return
+    if not rig.has_stimulator:
+        fault = f"Protocol {protocol.name} gives shocks, and the rig file has no [stimulator]"
+        yield Problem(fault, "Add that section, as in the template from: feargen rig new FILE")
+        return
+    sessions = [exposure(protocol, session) for session in protocol.session_numbers]
     limits, shock, calibration = rig.stimulator, protocol.shock, protocol.calibration
     remedy = "Change the protocol, or the rig's limit if your ethics approval allows it."
     if calibration.start_ma > limits.ceiling_ma:
@@ -129,14 +137,12 @@ def _limits(rig: RigSettings, protocol: Protocol) -> Iterator[Problem]:
         yield Problem(
             f"A shock has {shock.pulses} pulses, over stimulator.max_pulses = {limits.max_pulses}", remedy
         )
-    shocks = calibration.most_shocks + max(
-        sum(block.outcomes for block in protocol.blocks(arm)) for arm in protocol.arms
-    )
+    shocks = max(totals.most_shocks for totals in sessions)
     if shocks > limits.max_shocks:
         fault = f"With calibration a session may have {shocks} shocks"
         yield Problem(f"{fault}, over stimulator.max_shocks = {limits.max_shocks}", remedy)
     # One shock may be as late as is allowed, and the next on time.
-    gap_s = protocol.timing.circle_s + protocol.timing.interval_s[0] - shock.duration_s - 2 * OVERDUE_S
+    gap_s = min(totals.least_shock_gap_s for totals in sessions) - shock.duration_s - 2 * OVERDUE_S
     if max(gap_s, 0) < limits.min_gap_s:
         fault = (
             f"Shocks may come {max(gap_s, 0):.2f} s apart, under stimulator.min_gap_s = {limits.min_gap_s:g}"
@@ -153,28 +159,42 @@ def _limits(rig: RigSettings, protocol: Protocol) -> Iterator[Problem]:
 
 
 def _startle(rig: RigSettings, protocol: Protocol) -> Iterator[Problem]:
-    startle, wanted_db = rig.startle, protocol.probe.level_db
-    measure = "Measure it with: feargen rig noise FILE"
-    if not any(block.probes for arm in protocol.arms for block in protocol.blocks(arm)):
+    source = rig.startle.source
+    if not exposure(protocol).probes or (source == "line" and rig.port.box.mock):
         return
-    if startle.source == "none":
+    if source == "none":
         fault = 'The protocol has startle probes, and startle.source is "none"'
         yield Problem(fault, "They will be recorded as not sent.", blocking=False)
-    elif startle.source == "line" and rig.port.box.mock:
+    else:
+        yield from _loudness("probe", "startle", rig.startle, protocol.probe.level_db, _MEASURE)
+
+
+def _sound(rig: RigSettings, protocol: Protocol) -> Iterator[Problem]:
+    if protocol.sound_file is None or (rig.sound is None and rig.port.box.mock):
         return
-    elif startle.level_db is None or startle.measured_on is None:
-        yield Problem("The probe's loudness (startle.level_db and measured_on) is not recorded", measure)
-    elif startle.measured_device not in (None, startle.device):
-        yield Problem(
-            f"The probe's loudness was measured on another device, {startle.measured_device}", measure
-        )
-    elif startle.source == "sound" and startle.measured_volume not in (None, startle.volume):
-        yield Problem("startle.volume changed since the probe's loudness was measured", measure)
-    elif abs(startle.level_db - wanted_db) > _LEVEL_TOLERANCE_DB:
-        fault = f"The probe measured {startle.level_db:g} dB, and the protocol asks for {wanted_db:g}"
-        yield Problem(fault, f"Adjust it. {measure}", blocking=startle.level_db > wanted_db)
-    elif (date.today() - startle.measured_on).days > _STALE_DAYS:
-        yield Problem("The probe's loudness was measured over a year ago", measure, blocking=False)
+    measure = f"{_MEASURE} --protocol PROTOCOL"
+    if rig.sound is None:
+        fault = f"The protocol plays {protocol.sound.file}, and the rig file has no [sound]"
+        yield Problem(fault, f"Add that section, with a speaker from `feargen rig list`. {measure}")
+    elif rig.sound.measured_sha256 not in (None, protocol.sound_file.sha256):
+        yield Problem(f"The loudness was measured with another file than this {protocol.sound.file}", measure)
+    else:
+        yield from _loudness("sound", "sound", rig.sound, protocol.sound.level_db, measure)
+
+
+def _loudness(what: str, section: str, rig: Loudness, wanted_db: float, measure: str) -> Iterator[Problem]:
+    loudness = f"The {what}'s loudness"
+    if rig.level_db is None or rig.measured_on is None:
+        yield Problem(f"{loudness} ({section}.level_db and measured_on) is not recorded", measure)
+    elif rig.measured_device not in (None, rig.device):
+        yield Problem(f"{loudness} was measured on another device, {rig.measured_device}", measure)
+    elif rig.device == rig.speaker and rig.measured_volume not in (None, rig.volume):
+        yield Problem(f"{section}.volume changed since the {what}'s loudness was measured", measure)
+    elif abs(rig.level_db - wanted_db) > _LEVEL_TOLERANCE_DB:
+        fault = f"The {what} measured {rig.level_db:g} dB, and the protocol asks for {wanted_db:g}"
+        yield Problem(fault, f"Adjust it. {measure}", blocking=rig.level_db > wanted_db)
+    elif (date.today() - rig.measured_on).days > _STALE_DAYS:
+        yield Problem(f"{loudness} was measured over a year ago", measure, blocking=False)
 
 
 def _markers(rig: RigSettings, protocol: Protocol) -> Iterator[Problem]:

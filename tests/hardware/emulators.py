@@ -218,6 +218,9 @@ class FakeSpeaker:
         self._onset_s = self.clock.now() + in_s + self.late_s if self._running else None
         self.heard += [self._onset_s] if self._running else []
 
+    def loop(self, sound):
+        self.looped = sound
+
     def onset_in_s(self):
         taken = self._onset_s is not None and self._onset_s - self.clock.now() < 0.01
         return self._onset_s - self.clock.now() if taken else None

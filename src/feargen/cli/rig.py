@@ -43,11 +43,14 @@ def screen(
 
 
 @rig.command()
-def noise(file: RigFile) -> None:
+def noise(
+    file: RigFile,
+    protocol: Annotated[str | None, typer.Option(help="Measure this protocol's sound file instead.")] = None,
+) -> None:
     """Play the probe's noise, and record the sound meter's reading."""
     from feargen.workflows.rig_checks import measure_noise
 
-    typer.echo(f"Recorded {measure_noise(file, _confirm, _read_meter):g} dB in {file}.")
+    typer.echo(f"Recorded {measure_noise(file, _confirm, _read_meter, protocol):g} dB in {file}.")
 
 
 @rig.command()
@@ -71,7 +74,7 @@ def timing(
 @rig.command()
 def check(
     file: RigFile,
-    protocol: Annotated[str, typer.Option(help="simple, differential or a TOML file.")] = "simple",
+    protocol: Annotated[str, typer.Option(help="A built-in protocol or a TOML file.")] = "simple",
     out: Annotated[Path | None, typer.Option(metavar="DIR", help="Also check this folder's disk.")] = None,
 ) -> None:
     """Say what would keep a session from starting."""

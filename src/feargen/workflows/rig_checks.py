@@ -22,14 +22,15 @@ from feargen.experiment.trial import Trial
 from feargen.hardware.clock import RealClock
 from feargen.hardware.lines import Delivery
 from feargen.hardware.ports import driver_names, find_driver
-from feargen.hardware.rig import PROBE, card_sounds, open_card, open_lines, open_rig
+from feargen.hardware.rig import OUTCOME, PROBE, card_sounds, open_card, open_lines, open_rig
 from feargen.hardware.rig_editing import update_rig
-from feargen.hardware.rig_file import NO_PORT, load_rig
+from feargen.hardware.rig_file import NO_PORT, RigSettings, load_rig
 from feargen.hardware.sound import list_speakers
 from feargen.protocols import Protocol, Schedule, load_protocol, make_schedule
 from feargen.session_file import SessionLog, read_session
 from feargen.workflows.run import open_console
 
+_MOST_TRIALS = 1000
 _NOISE_BURSTS = 5
 _NOISE_LOOP_S = 5.0
 _NOBODY = (
@@ -89,7 +90,12 @@ def measure_screen(rig: Path | str, *, index: int | None = None, fullscreen: boo
     return px_per_mm
 
 
-def measure_noise(rig: Path | str, confirm: Callable[[str], None], read_meter: Callable[[], float]) -> float:
+def measure_noise(
+    rig: Path | str,
+    confirm: Callable[[str], None],
+    read_meter: Callable[[], float],
+    protocol: Protocol | str | Path | None = None,
+) -> float:
     """Play the probe's noise for a sound meter, and record the reading and date in the rig file.
 
     Parameters
@@ -98,38 +104,49 @@ def measure_noise(rig: Path | str, confirm: Callable[[str], None], read_meter: C
         Shows a request and returns once it is met, or raises to stop.
     read_meter
         Returns the reading in dB. A sound card's noise goes on until it does.
+    protocol
+        If its outcome is a sound file, that is measured in place of the probe.
     """
     settings = load_rig(rig)
-    startle = settings.startle
-    if startle.source == "none":
-        raise FeargenError(f'{rig} has startle.source = "none", so there is no noise to measure.')
-    confirm(f"{_NOBODY} Put the meter where the ear will be.")
-    if startle.source == "sound":
-        with closing(open_card(settings, card_sounds(settings, _NOISE_LOOP_S, None))) as speaker:
-            speaker.loop(PROBE)
-            try:
-                values = {"level_db": read_meter(), "measured_volume": startle.volume}
-            finally:
-                speaker.stop()
+    sound = None if protocol is None else load_protocol(protocol).sound_file
+    loudness = settings.sound if sound else settings.startle
+    if loudness is None:
+        raise FeargenError(f"{rig} has no [sound]. Add that section, with a speaker from: feargen rig list")
+    if not sound and settings.startle.source == "none":
+        raise FeargenError(
+            f'{rig} has startle.source = "none", so there is no noise to measure. '
+            "To measure a protocol's sound file, add --protocol."
+        )
+    hint = " The sound will repeat: note the highest reading." if sound else ""
+    confirm(f"{_NOBODY} Put the meter where the ear will be.{hint}")
+    values: dict[str, object] = {"measured_sha256": sound.sha256} if sound else {}
+    if sound or settings.startle.source == "sound":
+        with closing(open_card(settings, card_sounds(settings, _NOISE_LOOP_S, sound))) as card:
+            card.loop(OUTCOME if sound else PROBE)
+            level_db = read_meter()
+        values["measured_volume"] = loudness.volume
     else:
-        clock = RealClock()
-        with open_lines(settings.port, clock) as lines:
-            confirm(
-                f"The generator will be triggered {_NOISE_BURSTS} times. Switch it to continuous noise if it "
-                "can be: a meter reads a short burst too low."
-            )
-            with deferred_signals() as signals:
-                for _ in range(_NOISE_BURSTS):
-                    if not signals:
-                        lines.pulse(startle.bit, Delivery())
-                        clock.sleep_until(clock.now() + 0.5)
-            if signals:
-                raise KeyboardInterrupt
-        values = {"level_db": read_meter()}
-    update_rig(
-        Path(rig), "startle", values | {"measured_on": date.today(), "measured_device": startle.device}
-    )
-    return values["level_db"]
+        _trigger_generator(settings, confirm)
+        level_db = read_meter()
+    values |= {"level_db": level_db, "measured_on": date.today(), "measured_device": loudness.device}
+    update_rig(Path(rig), "sound" if sound else "startle", values)
+    return level_db
+
+
+def _trigger_generator(settings: RigSettings, confirm: Callable[[str], None]) -> None:
+    clock = RealClock()
+    with open_lines(settings.port, clock) as lines:
+        confirm(
+            f"The generator will be triggered {_NOISE_BURSTS} times. Switch it to continuous noise if it "
+            "can be: a meter reads a short burst too low."
+        )
+        with deferred_signals() as signals:
+            for _ in range(_NOISE_BURSTS):
+                if not signals:
+                    lines.pulse(settings.startle.bit, Delivery())
+                    clock.sleep_until(clock.now() + 0.5)
+        if signals:
+            raise KeyboardInterrupt
 
 
 def pulse_each_line(rig: Path | str, confirm: Callable[[str], None]) -> None:
@@ -158,20 +175,21 @@ def measure_timing(rig: Path | str, confirm: Callable[[str], None], trials: int 
     """Run short trials, each with a shock trigger and a probe, and describe how punctual they were."""
     require_lab_extra()
     settings, protocol = load_rig(rig), load_protocol("simple")
-    if not 1 <= trials <= settings.stimulator.max_shocks:
-        raise FeargenError(
-            f"Give 1 to {settings.stimulator.max_shocks} trials, the rig's stimulator.max_shocks."
-        )
+    shocks = settings.has_stimulator
+    most = settings.stimulator.max_shocks if shocks else _MOST_TRIALS
+    if not 1 <= trials <= most:
+        reason = ", the rig's stimulator.max_shocks" if shocks else ""
+        raise FeargenError(f"Give 1 to {most} trials{reason}.")
     timing = protocol.timing.model_copy(update={"size_rating_s": 0.5, "expectancy_rating_s": 0.5})
     protocol = protocol.model_copy(update={"timing": timing})
     shocked = next(trial for trial in make_schedule(protocol, 0, protocol.arms[0]).trials if trial.shock)
     interval_s = max(0.5, settings.stimulator.min_gap_s)
     planned = tuple(
-        replace(shocked, number=number, probe_s=0.75, interval_s=interval_s)
+        replace(shocked, number=number, shock=shocks, probe_s=0.75, interval_s=interval_s)
         for number in range(1, trials + 1)
     )
     header = make_header(protocol, Schedule(0, protocol.arms[0], planned), "timing")
-    confirm(f"{_NOBODY} {trials} shock triggers and probes follow.")
+    confirm(f"{_NOBODY} {trials} {'shock triggers and probes' if shocks else 'trials'} follow.")
     with (
         tempfile.TemporaryDirectory() as folder,
         open_console(settings, protocol, banner="Timing test: nobody may be connected") as console,
@@ -189,4 +207,4 @@ def measure_timing(rig: Path | str, confirm: Callable[[str], None], trials: int 
                     onset_s = Trial(station, trial).run(onset_s)
         session = read_session(path)
     sent = {"Shock triggers": f"{(session.trials['pulses_sent'] > 0).sum()} of {trials} sent"}
-    return aligned(sent | timing_rows(session))
+    return aligned((sent if shocks else {}) | timing_rows(session))
