@@ -1,12 +1,12 @@
 """Shock calibration by ascending limits."""
 
-import math
+import numpy as np
 
-from feargen.experiment.console import Paused, Stopped, operator_prompt
-from feargen.experiment.screen import Choice, Fixation, Prompt
-from feargen.experiment.station import Station, shock_record
+from feargen.experiment.console import Paused, Stopped
+from feargen.experiment.screen import Choice, Fixation, OperatorPage, Prompt
+from feargen.experiment.station import Station
 from feargen.hardware.lines import Delivery
-from feargen.session_file import Ending, Outcome, Session
+from feargen.session_file import Ending, Outcome
 
 # From "I am ready" to the shock, and from the shock to its rating.
 _BEFORE_S = 1.0
@@ -16,13 +16,13 @@ _UNFELT_STEPS = 3
 
 
 class Calibration:
-    """Finds the level that the participant accepts, going on from an earlier run's steps if there are any."""
+    """Finds the level that the participant accepts, going on from the `earlier` steps that still count."""
 
-    def __init__(self, station: Station, earlier: Session | None) -> None:
+    def __init__(self, station: Station, earlier: np.ndarray) -> None:
         self._station = station
         self._settings, self._texts = station.protocol.calibration, station.protocol.texts
-        self._ceiling_ma = station.rig.settings.stimulator.ceiling_ma
-        steps = [] if earlier is None else list(earlier.calibration)
+        self._ceiling_ma = station.ceiling_ma
+        steps = list(earlier)
         self._shocks = sum(step["shock_outcome"] != Outcome.NOT_SENT for step in steps)
         self._tried_ma: list[float] = []
         self._unfelt = 0
@@ -46,10 +46,10 @@ class Calibration:
         wanted_ma = self._start_ma
         while self._shocks < self._settings.most_shocks:
             level_ma = station.set_dial(wanted_ma)
-            step, pain = self._try(level_ma)
-            if math.isnan(pain):
+            if (tried := self._try(level_ma)) is None:
                 wanted_ma = level_ma
                 continue
+            step, pain = tried
             decision = self._decide(level_ma, pain)
             station.log.record_step(step, decision=decision)
             match decision:
@@ -71,13 +71,17 @@ class Calibration:
         station.ask_to_go_on()
         return level_ma
 
-    def _try(self, level_ma: float) -> tuple[int, float]:
-        """Give one shock with consent. Its rating is NaN if it was cancelled."""
+    def _try(self, level_ma: float) -> tuple[int, float] | None:
+        """Give one shock with consent. Returns its step and rating, or None if it was cancelled."""
         station, console, texts = self._station, self._station.console, self._texts
         choices = (Choice("ready", texts.ready), Choice("stop", texts.stop))
         if console.ask(Prompt("ready", texts.ready_question, choices)) != "ready":
             raise Stopped(Ending.DECLINED, "the participant chose to stop during calibration")
-        step = station.log.add_step(level_ma=level_ma, shock_outcome=Outcome.UNKNOWN)
+        if station.has_lost_a_device():
+            station.wait_for_devices()
+            return None
+        pulses = station.protocol.shock.pulses
+        step = station.log.add_step(level_ma=level_ma, shock_outcome=Outcome.UNKNOWN, pulses_unknown=pulses)
         delivery = Delivery()
         try:
             self._shock(step, delivery)
@@ -85,22 +89,24 @@ class Calibration:
             console.hold()
         self._shocks += delivery.pulses > 0
         # Part of a train feels weaker than the shock that trials will give.
-        if delivery.pulses < station.protocol.shock.pulses:
-            return step, math.nan
+        if delivery.pulses < pulses:
+            return None
         scale = station.protocol.pain_scale
         pain = console.rate(Prompt("pain", "", (Choice("proceed", texts.proceed),), scale=scale))
         station.log.record_step(step, pain=pain)
+        station.show_progress()
         self._tried_ma.append(level_ma)
         return step, pain
 
     def _shock(self, step: int, delivery: Delivery) -> None:
         station, console = self._station, self._station.console
         try:
-            due_s = max(console.screen.show(Fixation()) + _BEFORE_S, station.rig.stimulator.ready_s)
+            due_s = max(console.show(Fixation()) + _BEFORE_S, station.rig.stimulator.ready_s)
             console.wait_until(due_s)
             station.shock(delivery, due_s, console.wait_until)
         finally:
-            station.log.record_step(step, **shock_record(delivery))
+            station.log.record_step(step, **station.shock_record(delivery))
+            station.show_progress()
         console.wait_until(console.clock.now() + _AFTER_S)
 
     def _decide(self, level_ma: float, pain: float) -> str:
@@ -122,11 +128,14 @@ class Calibration:
         return self._station.console.ask(Prompt("next_level", self._texts.consent, choices))
 
     def _was_mended(self) -> bool:
-        prompt = operator_prompt(
+        prompt = OperatorPage(
             "unfelt",
             "The participant feels nothing. Check the output switch, the trigger cable and the electrodes. "
             "If you change anything, start again from the lowest level.",
-            choices=(Choice("in_order", "All was in order"), Choice("restart", "Start again", key="r")),
+            choices=(
+                Choice("in_order", "All was in order", key="a"),
+                Choice("restart", "Start again", key="r"),
+            ),
         )
         return self._station.console.ask(prompt) == "restart"
 

@@ -5,21 +5,20 @@ from contextlib import AbstractContextManager, ExitStack, closing, suppress
 from pathlib import Path
 
 from feargen.errors import FeargenError
-from feargen.experiment.console import Console, Stopped, operator_prompt
+from feargen.experiment.admission import before_beginning, confirm_person
+from feargen.experiment.console import Console, Stopped
+from feargen.experiment.dial import Dial
 from feargen.experiment.procedure import Procedure
-from feargen.experiment.screen import Choice
+from feargen.experiment.screen import OperatorPage
 from feargen.experiment.station import Station
 from feargen.hardware.rig import Rig
 from feargen.protocols import Protocol
 from feargen.records import PlannedTrial
-from feargen.session_file import Ending, Session, SessionLog
-
-_IS_OFF = (Choice("done", "The output is off"),)
-_IS_ON = (Choice("done", "The output is on"),)
+from feargen.session_file import Ending, FileLost, Session, SessionLog
 
 
 class SessionFault(FeargenError):
-    """The port, the disk or a limit ended a session. The file at `path` is whole."""
+    """The port, the disk, the window or a limit ended a session. The file at `path` is whole."""
 
     def __init__(self, message: str, path: Path) -> None:
         super().__init__(message)
@@ -47,17 +46,10 @@ def run_engine(
     FeargenError
         If it did not begin.
     """
-    # A box that got half a message may put later triggers on unused lines, until it has lost its power.
-    was_cut_off = earlier is not None and earlier.ending in (Ending.FAULT, Ending.CRASHED)
-    replug = "Then unplug a USB trigger box and plug it in again, to reset it." if was_cut_off else ""
-    try:
-        console.ask(
-            operator_prompt(
-                "output_off", "Check that the stimulator's output is OFF.", replug, choices=_IS_OFF
-            )
-        )
-    except Stopped as stop:
-        raise FeargenError(f"Stopped by {stop.detail} before anything began. Nothing was written.") from None
+    with before_beginning():
+        if earlier:
+            confirm_person(console, earlier)
+        _confirm_output_off(console, earlier)
     with ExitStack() as opened:
         station = Station(
             protocol, console, opened.enter_context(rig), opened.enter_context(closing(open_log()))
@@ -74,7 +66,10 @@ def run_engine(
             raise
         except (FeargenError, OSError) as error:
             detail = str(error)
-            raise SessionFault(f"The session ended early: {detail.rstrip('.')}.", station.log.path) from error
+            message = f"The session ended early: {detail.rstrip('.')}."
+            if isinstance(error, FileLost):
+                message += " It was written again. To erase a person's data, use: feargen study withdraw"
+            raise SessionFault(message, station.log.path) from error
         except Exception as error:
             detail = repr(error)
             raise
@@ -83,32 +78,50 @@ def run_engine(
     return ending
 
 
+def _confirm_output_off(console: Console, earlier: Session | None) -> None:
+    text = "Check that the stimulator's output is OFF. "
+    # A box that got half a message may put later triggers on unused lines, until it has lost its power.
+    if earlier and earlier.ending in (Ending.FAULT, Ending.CRASHED):
+        text += "Then unplug a USB trigger box and plug it in again, to reset it. "
+    console.confirm(OperatorPage("output_off", f"{text}Then type off.", expected="off"))
+
+
 def _enable_output(station: Station) -> None:
-    rig, protocol = station.rig, station.protocol
+    rig, console = station.rig, station.console
+    station.show_progress()
+    switch = rig.settings.stimulator.range_switch
+    station.dial = Dial(switch) if switch else Dial.ask(console)
     request = (
-        f"The trigger lines are low. Turn the dial to zero, set the pulse width to "
-        f"{protocol.shock.pulse_width_ms:g} ms, and start the recorder. Then turn the stimulator's output ON."
+        f"The trigger lines are low. {station.dial.check}Turn the dial to zero, set the pulse width to "
+        f"{station.protocol.shock.pulse_width_ms:g} ms, and start the recorder.\n\n"
+        "Then turn the stimulator's output ON, and type on."
     )
-    keys = "From here on, P pauses and Escape stops."
-    station.console.ask(operator_prompt("output_on", request, keys, choices=_IS_ON))
-    while rig.stream and not rig.stream.is_recorded():
-        station.console.ask(
-            operator_prompt("lsl", "No recorder is connected to the LSL stream feargen. Start it.")
-        )
-    start_s = station.console.clock.now()
+    console.confirm(OperatorPage("output_on", request, expected="on"))
+    station.wait_for_devices(at_start=True)
+    start_s = console.clock.now()
     rig.mark(rig.settings.markers.session_start, "session_start", start_s)
     station.log.add_event("start", start_s)
+    station.note("range", detail=station.dial.switch)
 
 
 def _wind_down(station: Station, ending: Ending, detail: str) -> None:
     """Record the ending, then ask the operator whatever came of that. Each pulse lowered its own lines."""
     texts = station.protocol.texts
     farewell = texts.goodbye if ending == Ending.COMPLETED else texts.stopped
-    fault = detail if ending == Ending.FAULT else ""
+    news = (
+        "The session is complete."
+        if ending == Ending.COMPLETED
+        else f"The session has ended: {detail[:400] or ending}"
+    )
     try:
+        with suppress(OSError, FeargenError):
+            # A device may have gone during the last trial. Before the start, no recorder is expected yet.
+            if ending != Ending.FAULT and station.rig.stimulator.level_ma is not None:
+                station.has_lost_a_device()
         # With the disk gone the run reads as crashed, and its trials are safe either way.
-        with suppress(OSError):
+        with suppress(OSError, FileLost):
             station.note(ending, detail=detail)
     finally:
-        request = "Turn the stimulator's output OFF before you unplug or switch off anything."
-        station.console.insist(operator_prompt("output_off", farewell, fault[:200], request, choices=_IS_OFF))
+        request = "Turn the stimulator's output OFF before you unplug or switch off anything. Then type off."
+        text = f"{news.rstrip('.')}.\n\n{request}"
+        station.console.insist(OperatorPage("output_off", text, expected="off", aside=farewell))

@@ -5,7 +5,7 @@ from collections import deque
 from collections.abc import Callable, Iterable, Sequence
 from random import Random
 
-from feargen.experiment.screen import Chosen, Circle, DialEntry, Input, Prompt, Rated, Typed, View
+from feargen.experiment.screen import Chosen, Circle, Input, OperatorPage, Prompt, Rated, Typed, View
 from feargen.hardware.clock import Clock
 from feargen.protocols import Protocol
 
@@ -58,12 +58,14 @@ class SimulatedPeople:
     def respond(self, view: View, shown_s: float) -> list[Input]:
         if isinstance(view, Circle):
             value = self._ratings[view.asks][view.trial - 1]
-            time_s = shown_s + self._allowed_s[view.asks] * self._random.uniform(0.15, 0.9)
+            drawn_s = self._allowed_s[view.asks] * self._random.uniform(0.15, 0.9)
+            time_s = shown_s + max(drawn_s, 1.1 * view.too_early_s)
             return [] if math.isnan(value) else [Rated(value, time_s)]
         time_s = shown_s + _READING_S
-        if isinstance(view, DialEntry):
-            self._level_ma = view.expected_ma
-            return [Typed(str(view.expected_ma), time_s)]
+        if isinstance(view, OperatorPage):
+            if view.topic == "dial":
+                self._level_ma = float(view.expected)
+            return [Chosen(view.choices[0].name, time_s) if view.choices else Typed(view.expected, time_s)]
         if isinstance(view, Prompt):
             # The first choice always goes on, and in calibration goes as high as is offered.
             chosen = Chosen(view.choices[0].name, time_s)

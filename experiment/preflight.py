@@ -12,6 +12,7 @@ from datetime import date
 from pathlib import Path
 
 from feargen.errors import FeargenError, log, name_some
+from feargen.experiment.text.checking import text_faults
 from feargen.experiment.windows_os import has_com_port
 from feargen.hardware import INSTALL_LAB
 from feargen.hardware.lines import LOW_S, OVERDUE_S
@@ -76,6 +77,7 @@ def find_problems(rig: RigSettings, protocol: Protocol, out: Path | None = None)
     """Everything that stands between this rig and a session of this protocol saved in `out`."""
     problems = [*_port(rig), *_limits(rig, protocol), *_startle(rig, protocol), *_sound(rig, protocol)]
     problems += [*_screen(rig), *_markers(rig, protocol)]
+    problems += [Problem(*fault) for fault in text_faults(rig, protocol)]
     return problems if out is None else [*problems, *_disk(out)]
 
 
@@ -89,13 +91,19 @@ def enforce(problems: list[Problem], source: Path | str) -> None:
         log.warning(str(problem))
 
 
-def check_window(size_px: tuple[int, int], calibrated: ScreenSettings) -> None:
-    if size_px != (calibrated.width_px, calibrated.height_px):
-        raise FeargenError(
-            f"The screen changed: it has {size_px[0]} × {size_px[1]} pixels, and was calibrated with "
-            f"{calibrated.width_px} × {calibrated.height_px}, so circles would have the wrong size. "
-            "Restore its resolution and scaling, or measure again with: feargen rig screen FILE"
-        )
+def check_window(size_px: tuple[int, int], monitor_px: tuple[int, int], calibrated: ScreenSettings) -> None:
+    """A window that does not fill its monitor keeps its pixels when their size changes."""
+    pairs = [
+        (size_px, (calibrated.width_px, calibrated.height_px)),
+        (monitor_px, (calibrated.monitor_width_px, calibrated.monitor_height_px)),
+    ]
+    for now, then in pairs:
+        if None not in then and now != then:
+            raise FeargenError(
+                f"The screen changed: it has {now[0]} × {now[1]} pixels, and was calibrated with "
+                f"{then[0]} × {then[1]}, so circles would have the wrong size. "
+                "Restore its resolution and scaling, or measure again with: feargen rig screen FILE"
+            )
 
 
 def _port(rig: RigSettings) -> Iterator[Problem]:
@@ -220,6 +228,9 @@ def _markers(rig: RigSettings, protocol: Protocol) -> Iterator[Problem]:
 def _screen(rig: RigSettings) -> Iterator[Problem]:
     if rig.screen is None:
         yield Problem("The screen is not calibrated", "Measure it with: feargen rig screen FILE")
+    elif not rig.screen.fullscreen and rig.screen.monitor_width_px is None and not rig.port.box.mock:
+        fault = "The monitor's resolution is not recorded, so a change of it would go unnoticed"
+        yield Problem(fault, "Measure again with: feargen rig screen FILE", blocking=False)
 
 
 def _disk(out: Path) -> Iterator[Problem]:

@@ -4,16 +4,20 @@ import math
 from collections import deque
 from collections.abc import Sequence
 
+from feargen.experiment.admission import LONG_GAP_S
 from feargen.experiment.calibration import Calibration
-from feargen.experiment.console import Paused, operator_prompt
-from feargen.experiment.screen import Break, Choice, Fixation
+from feargen.experiment.console import Paused
+from feargen.experiment.screen import Break, Choice, Fixation, OperatorPage
 from feargen.experiment.station import Station
-from feargen.experiment.trial import Trial
+from feargen.experiment.trial import INTENT_LEAD_S, Trial
 from feargen.records import REACQUISITION, PlannedTrial
 from feargen.session_file import Session, TrialStatus
 
 # The fixation cross before the first circle, and after any page or pause.
 _LEAD_IN_S = 2.0
+# The devices are asked this long before each trial's intent is written, and this often in a break.
+_CHECK_LEAD_S = 0.25
+_CHECK_EVERY_S = 5.0
 
 
 class Procedure:
@@ -45,15 +49,19 @@ class Procedure:
                     self._pause()
 
     def _find_level(self) -> None:
-        station, earlier = self._station, self._earlier
-        if earlier is None or earlier.level_ma is None:
-            self._console.tell("welcome", self._texts.welcome, self._texts.proceed)
-            self._accept(Calibration(station, earlier).run())
-            return
-        most_ma = min(earlier.level_ma, station.rig.settings.stimulator.ceiling_ma)
-        request = f"This session resumes. Set the stimulator to {most_ma:g} mA as before, or lower."
-        self._accept(station.set_dial(most_ma, request))
-        station.ask_to_go_on()
+        station, session = self._station, self._station.log.so_far()
+        # What was felt before a long gap says nothing of how the same current feels now.
+        since = max((run.number for run in session.runs if run.gap_s > LONG_GAP_S), default=1)
+        events = session.events
+        levels_ma = events["level_ma"][(events["kind"] == "level") & (events["run"] >= since)]
+        if len(levels_ma):
+            self._accept(station.set_dial(float(levels_ma[-1]), "This session resumes at its last level."))
+        else:
+            if session.level_ma is None:
+                self._console.tell("welcome", self._texts.welcome, self._texts.proceed)
+            self._accept(Calibration(station, session.calibration[session.calibration["run"] >= since]).run())
+        if session.level_ma is not None:
+            station.ask_to_go_on()
 
     def _accept(self, level_ma: float) -> None:
         self._level_ma = level_ma
@@ -65,8 +73,9 @@ class Procedure:
             self._introduce(planned)
             self._introduced = planned.number
         if self._onset_s is None:
-            lead_in_s = self._console.screen.show(Fixation()) + _LEAD_IN_S
+            lead_in_s = self._console.show(Fixation()) + _LEAD_IN_S
             self._onset_s = max(lead_in_s, self._station.rig.stimulator.ready_s)
+        self._watch_until(self._onset_s - INTENT_LEAD_S - _CHECK_LEAD_S)
         trial = Trial(self._station, planned)
         try:
             self._onset_s = trial.run(self._onset_s)
@@ -82,8 +91,10 @@ class Procedure:
             if self._rest_ends_s is None:
                 self._rest_ends_s = self._console.clock.now() + planned.break_before_s
                 self._station.note("break")
-            self._console.screen.show(Break(self._texts.rest, self._rest_ends_s))
-            self._console.wait_until(self._rest_ends_s)
+            clock = self._console.clock
+            self._console.show(Break(self._texts.rest, self._rest_ends_s))
+            while clock.now() < self._rest_ends_s:
+                self._watch_until(min(clock.now() + _CHECK_EVERY_S, self._rest_ends_s))
             self._rest_ends_s = None
             self._console.tell("rest_over", self._texts.rest_over, self._texts.proceed)
             self._station.note("continue")
@@ -91,6 +102,11 @@ class Procedure:
         if opens_phase and (page := getattr(self._texts, planned.phase)):
             self._end_interval()
             self._console.tell(planned.phase, page, self._texts.proceed)
+
+    def _watch_until(self, time_s: float) -> None:
+        self._console.wait_until(time_s)
+        if self._station.has_lost_a_device():
+            raise Paused
 
     def _end_interval(self) -> None:
         if self._onset_s is not None:
@@ -100,16 +116,11 @@ class Procedure:
     def _pause(self) -> None:
         station = self._station
         self._onset_s = None
-        prompt = operator_prompt(
-            "paused",
-            self._texts.paused,
-            "No shock or probe is sent during the pause. Escape ends the session.",
-            choices=(Choice("continue", "Go on"), Choice("lower", "Lower the level", key="l")),
-        )
         station.note("pause")
-        if self._console.ask(prompt) == "lower":
-            self._accept(
-                station.set_dial(self._level_ma, f"Lower the stimulator from {self._level_ma:g} mA.")
-            )
+        station.wait_for_devices()
+        choices = (Choice("continue", "Go on"), Choice("lower", "Lower the level", key="l"))
+        text = "Paused. No shock or probe is sent until you and the participant go on."
+        if self._console.ask(OperatorPage("paused", text, choices, aside=self._texts.paused)) == "lower":
+            self._accept(station.set_dial(self._level_ma, "Lower the level."))
         station.ask_to_go_on()
         station.note("continue")

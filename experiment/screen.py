@@ -18,6 +18,7 @@ class Fixation:
 class Circle:
     """A circle above a scale. Each click on the scale moves its marker and is reported as `Rated`.
 
+    A click in the first `too_early_s` is reported too, but leaves no marker, since it is no answer.
     `trial` and `asks` are not drawn: they tell a simulated person what is being answered.
     """
 
@@ -25,42 +26,58 @@ class Circle:
     scale: RatingScale
     trial: int
     asks: Literal["size", "expectancy"]
+    too_early_s: float = 0.0
 
 
 @dataclass(frozen=True)
 class Choice:
-    """One way to answer a `Prompt`. The operator presses its `key` (a pyglet name in lower case)."""
+    """One way to answer a page. The operator presses its `key` (a pyglet name in lower case)."""
 
     name: str
     label: str
     key: str = "return"
 
 
+def key_name(key: str) -> str:
+    """As it stands on the keyboard."""
+    return {"return": "Enter", "escape": "Esc"}.get(key, key.capitalize())
+
+
 @dataclass(frozen=True)
 class Prompt:
-    """Text that stays until a choice is reported as `Chosen`.
+    """The participant's page. It stays until one of its buttons is clicked, and reported as `Chosen`.
 
-    The participant's choices are buttons for the mouse. The operator's are keys, and the prompt is marked as
-    meant for the operator. With a `scale`, clicks on it are reported as `Rated`, and the buttons work only
-    after one. `topic` is not drawn: it names the question for a simulated person.
+    With a `scale`, clicks on it are reported as `Rated`, and the buttons work only after one. `topic` is not
+    drawn: it names the question for a simulated person.
     """
 
     topic: str
     text: str
     choices: tuple[Choice, ...]
-    for_operator: bool = False
     scale: RatingScale | None = None
 
 
 @dataclass(frozen=True)
-class DialEntry:
-    """The operator types the stimulator's dial setting; Enter reports it as `Typed`.
+class OperatorPage:
+    """A page that is answered by keyboard, while the participant reads `aside` or else is asked to wait.
 
-    The field starts empty and takes digits, point, comma and Backspace. `expected_ma` is already in the text.
+    The keys of its `choices` are reported as `Chosen`. A page without any has a field, which starts empty:
+    each change is reported as `Typing`, and Enter as `Typed`. `expected` is what a simulated operator types.
+    Unless `can_stop`, Escape does nothing.
     """
 
+    topic: str
     text: str
-    expected_ma: float
+    choices: tuple[Choice, ...] = ()
+    expected: str = ""
+    aside: str = ""
+    can_stop: bool = True
+
+    @property
+    def keys(self) -> tuple[Choice, ...]:
+        """Every key that does something here."""
+        stop = (Choice("stop", "Stop the session", "escape"),) if self.can_stop else ()
+        return (*(self.choices or [Choice("confirm", "Confirm")]), *stop)
 
 
 @dataclass(frozen=True)
@@ -71,7 +88,7 @@ class Break:
     ends_s: float
 
 
-type View = Fixation | Circle | Prompt | DialEntry | Break
+type View = Fixation | Circle | Prompt | OperatorPage | Break
 
 
 @dataclass(frozen=True)
@@ -100,7 +117,21 @@ class Halt:
     time_s: float
 
 
-type Input = Rated | Chosen | Typed | Halt
+@dataclass(frozen=True)
+class Typing:
+    text: str
+    time_s: float
+
+
+@dataclass(frozen=True)
+class Keyboard:
+    """Another window has taken the keyboard, or has given it back."""
+
+    is_ours: bool
+    time_s: float
+
+
+type Input = Rated | Chosen | Typed | Halt | Typing | Keyboard
 
 
 class Screen(Protocol):
@@ -126,6 +157,7 @@ class Screen(Protocol):
         It may return None early, and a real screen does so about once a frame so that signals are noticed.
         It never blocks past `until_s` (which may be infinite), so it starts no flip that would end later.
         With a time in the past it only collects input, without drawing.
+        It raises `FeargenError` if the window is gone.
         """
 
     def close(self) -> None: ...

@@ -5,6 +5,8 @@ import threading
 from collections.abc import Iterator
 from contextlib import contextmanager
 
+from feargen.experiment.windows_os import guarded_console
+
 _NAMES = ("SIGINT", "SIGTERM", "SIGHUP", "SIGBREAK")
 
 
@@ -22,7 +24,8 @@ def deferred_signals() -> Iterator[list[str]]:
         for number in numbers
     }
     try:
-        yield received
+        with guarded_console(received):
+            yield received
     finally:
         for number, handler in previous.items():
             signal.signal(number, handler)

@@ -1,11 +1,14 @@
 """The things that a running session works with, and the steps that its parts share."""
 
 from collections.abc import Callable
-from dataclasses import dataclass
+from dataclasses import dataclass, field
 from functools import cached_property
 
 from feargen.experiment.console import Console, Stopped
-from feargen.experiment.screen import Choice, DialEntry, Prompt
+from feargen.experiment.dial import Dial
+from feargen.experiment.progress import progress
+from feargen.experiment.screen import Choice, OperatorPage, Prompt
+from feargen.hardware.health import Loss
 from feargen.hardware.lines import Delivery
 from feargen.hardware.rig import Rig
 from feargen.protocols import Protocol
@@ -13,45 +16,78 @@ from feargen.session_file import Ending, Outcome, SessionLog
 from feargen.stimuli import RatingScale
 
 
-@dataclass(frozen=True)
+@dataclass
 class Station:
     protocol: Protocol
     console: Console
     rig: Rig
     log: SessionLog
+    dial: Dial = field(default_factory=lambda: Dial("none"))
+    _lost: list[Loss] = field(default_factory=list)
 
     @cached_property
     def scales(self) -> dict[str, RatingScale]:
         return {"size": self.protocol.size_scale, "expectancy": self.protocol.expectancy_scale}
 
+    @property
+    def ceiling_ma(self) -> float:
+        return self.dial.settable(self.rig.settings.stimulator.ceiling_ma)
+
     def shock(self, delivery: Delivery, due_s: float, wait_until: Callable[[float], None]) -> None:
+        def wait_for_next_pulse(time_s: float) -> None:
+            wait_until(time_s)
+            self.log.require_file()
+
+        self.log.require_file()
         self.rig.stimulator.shock(
             delivery,
             due_s,
             pulses=self.protocol.shock.pulses,
             period_s=self.protocol.shock.pulse_period_ms / 1000,
             marker=self.rig.settings.markers.shock,
-            wait_until=wait_until,
+            wait_until=wait_for_next_pulse,
         )
         if delivery.pulses:
             self.rig.announce("shock", delivery.time_s)
 
-    def set_dial(self, most_ma: float, request: str = "") -> float:
-        """Have the operator set the dial and type what it shows. A lower value counts once typed twice."""
-        most_ma = min(most_ma, self.rig.settings.stimulator.ceiling_ma)
-        request = request or f"Set the stimulator to {most_ma:g} mA."
-        text, expected_ma = f"{request} Type what the dial shows.", most_ma
-        while True:
-            level_ma = _number(self.console.enter(DialEntry(text, expected_ma)))
-            if level_ma == expected_ma:
-                self.rig.stimulator.level_ma = level_ma
-                return level_ma
-            if 0 < level_ma <= most_ma:
-                text = f"You typed {level_ma:g} mA. Look at the dial again, and type it once more to confirm."
-                expected_ma = level_ma
-            else:
-                text = f"That is not allowed: the most is {most_ma:g} mA. {request} Type what the dial shows."
-                expected_ma = most_ma
+    def shock_record(self, delivery: Delivery) -> dict[str, object]:
+        # After a pulse that is known to have gone out, only the one that failed is in doubt.
+        unknown = 1 if delivery.pulses else self.protocol.shock.pulses
+        return {
+            "shock_outcome": outcome(delivery),
+            "shock_time_s": delivery.time_s,
+            "pulses_sent": delivery.pulses,
+            "pulses_unknown": unknown if delivery.in_doubt else 0,
+        }
+
+    def set_dial(self, most_ma: float, reason: str = "") -> float:
+        """The level that the operator sets, which is this or lower."""
+        level_ma = self.dial.enter(self.console, min(most_ma, self.ceiling_ma), reason)
+        self.rig.stimulator.level_ma = level_ma
+        self.show_progress()
+        return level_ma
+
+    def has_lost_a_device(self) -> bool:
+        """Look at the file and the devices, and record any loss. Only sound and recorder can come back."""
+        self.log.require_file()
+        known, self._lost = self._lost, self.rig.check()
+        for loss in self._lost:
+            if loss not in known:
+                self.note("lost", detail=loss.device)
+        return bool(self._lost)
+
+    def wait_for_devices(self, *, at_start: bool = False) -> None:
+        """Show the remedy for each lost device until all are there."""
+        missing = self.rig.reconnect() if at_start else self._lost
+        while missing:
+            self.show_progress()
+            text = "\n\n".join(f"{loss.fault} {loss.remedy}" for loss in missing)
+            text += "\n\nNo shock or probe is sent until then."
+            self.console.ask(OperatorPage("device_lost", text, (Choice("check", "Check again", "c"),)))
+            missing = self.rig.reconnect()
+        mended, self._lost = self._lost, []
+        for loss in mended:
+            self.note("back", detail=loss.device)
 
     def ask_to_go_on(self) -> None:
         texts = self.protocol.texts
@@ -61,24 +97,17 @@ class Station:
 
     def note(self, kind: str, **values: object) -> None:
         self.log.add_event(kind, self.console.clock.now(), **values)
+        self.show_progress()
+
+    def show_progress(self) -> None:
+        """This takes about a millisecond, so it is not for use while a stimulus is shown."""
+        if operator := self.console.operator:
+            operator.show_status(
+                progress(self.log.so_far(), self.protocol, self.rig, self.console.clock.speed)
+            )
 
 
 def outcome(delivery: Delivery) -> Outcome:
     if delivery.pulses:
         return Outcome.SENT
     return Outcome.UNKNOWN if delivery.in_doubt else Outcome.NOT_SENT
-
-
-def shock_record(delivery: Delivery) -> dict[str, object]:
-    return {
-        "shock_outcome": outcome(delivery),
-        "shock_time_s": delivery.time_s,
-        "pulses_sent": delivery.pulses,
-    }
-
-
-def _number(text: str) -> float:
-    try:
-        return float(text.replace(",", "."))
-    except ValueError:
-        return 0.0

@@ -1,15 +1,38 @@
 """A session's quality in a few lines, for while the participant is still there."""
 
+import math
+from collections import Counter
+from dataclasses import dataclass
 from pathlib import Path
 
 import numpy as np
 
+from feargen.protocols import parse_protocol
+from feargen.ratings import is_constant
 from feargen.session_file import Ending, Outcome, Session, TrialStatus, read_session
 
 # Beyond these, the summary asks the operator to look into it.
 _MISSED_SHARE = 0.1
 _SHOCK_DELAY_MS = 5.0
 _TIMING_ERROR_MS = 50.0
+_WEAK_SHARE = 0.75  # Of the way from "felt nothing" to the calibration's target.
+
+_RATINGS = {"size": "perceived", "expectancy": "expectancy"}
+
+
+@dataclass(frozen=True)
+class _Level:
+    """An accepted level. `pain` is the last rating of it or, if it was never tried, of the next above."""
+
+    level_ma: float
+    pain: float
+    was_tried: bool
+    first_trial: int | None
+
+    def __str__(self) -> str:
+        rated = f"rated {self.pain:g}" if self.was_tried else "not rated"
+        used = f"from trial {self.first_trial}" if self.first_trial else "in no trial"
+        return f"{self.level_ma:g} mA (operator-entered, {rated}) {used}"
 
 
 def summarize_session(session: Session | Path | str) -> str:
@@ -18,30 +41,48 @@ def summarize_session(session: Session | Path | str) -> str:
     header, trials, last = session.header, session.trials, session.runs[-1]
     done = trials[trials["status"] == TrialStatus.COMPLETED]
     cut_short = np.isin(trials["status"], [TrialStatus.ABORTED, TrialStatus.STARTED]).sum()
-    missed = {name: int(np.isnan(done[name]).sum()) for name in ("perceived", "expectancy")}
     rows = {
         "Ending": last.ending + (f" ({last.detail})" if last.detail else ""),
         "Trials": f"{len(done)} of {len(trials)} completed"
         + (f", {cut_short} cut short" if cut_short else ""),
-        "Level": _level(session),
-        "Missed ratings": f"{missed['perceived']} of size, {missed['expectancy']} of expectancy",
-        "Shock triggers": _outcomes(trials["shock_outcome"]),
-        "Probes": _outcomes(trials["probe_outcome"]),
+        "Level": "; then ".join(map(str, _levels(session))) or "calibration did not end",
+        **count_rows(session),
         **timing_rows(session),
     }
+    if lost := Counter(session.events["detail"][session.events["kind"] == "lost"].tolist()):
+        rows["Devices lost"] = ", ".join(f"{device} ({times}×)" for device, times in lost.items())
     if gaps := [f"{run.gap_s:.0f} s" for run in session.runs[1:]]:
         rows["Resumed after"] = ", ".join(gaps)
     kind = " (simulated)" if header.simulated else " (mock hardware)" if session.mock_hardware else ""
     lines = [
         f"{header.participant}{kind}: protocol {header.protocol_name}, arm {header.arm}, seed {header.seed}"
     ]
-    lines += [aligned(rows), *(f"Check: {concern}" for concern in _concerns(session, done, missed))]
+    lines += [aligned(rows), *(f"Check: {concern}" for concern in _concerns(session, done))]
     lines.append(f"Saved in {session.path}")
     if not session.finished and not header.simulated:
         declined = session.ending == Ending.DECLINED
         when = "The participant chose to stop. Only if they ask to go on" if declined else "To continue it"
         lines.append(f"{when}, give the same command with --resume.")
     return "\n".join(lines)
+
+
+def count_rows(session: Session) -> dict[str, str]:
+    """Ratings missed, and shocks and probes sent."""
+    trials, pulses = session.trials, session.shock_pulses
+    missed = _missed(session)
+    ratings = ", ".join(f"{len(numbers)} of {name}" for name, numbers in missed.items())
+    if latest := max((max(numbers, default=0) for numbers in missed.values()), default=0):
+        ratings += f"; the last on trial {latest}"
+    early = int(trials["early_clicks"].sum())
+    return {
+        "Missed ratings": ratings,
+        **({"Clicks too early": f"{early}, not taken as answers"} if early else {}),
+        "Calibration shocks": _outcomes(session.calibration["shock_outcome"]),
+        "Shocks in trials": _outcomes(trials["shock_outcome"]),
+        "Shock pulses in all": f"{pulses.sent} sent"
+        + (f", {pulses.unknown} unknown" if pulses.unknown else ""),
+        "Probes": _outcomes(trials["probe_outcome"]),
+    }
 
 
 def timing_rows(session: Session) -> dict[str, str]:
@@ -60,6 +101,8 @@ def timing_errors_ms(session: Session) -> dict[str, np.ndarray]:
     }
     scale = 1000 / session.runs[-1].setup.speed
     errors = {name: np.abs(done[actual] - done[due]) * scale for name, (actual, due) in pairs.items()}
+    # Format 1 holds a sound probe's plan in place of its time, and that is no measurement.
+    errors["Probe error"][errors["Probe error"] == 0] = np.nan
     return {name: values[~np.isnan(values)] for name, values in errors.items() if not np.isnan(values).all()}
 
 
@@ -71,13 +114,31 @@ def _spread(errors_ms: np.ndarray) -> str:
     return f"median {np.median(errors_ms):.2f} ms, worst {errors_ms.max():.2f} ms"
 
 
-def _level(session: Session) -> str:
-    if session.level_ma is None:
-        return "calibration did not end"
-    kept = session.calibration[session.calibration["level_ma"] == session.level_ma]
-    pain = kept["pain"][~np.isnan(kept["pain"])]
-    rated = f", rated {pain[-1]:g}" if len(pain) else ""
-    return f"{session.level_ma:g} mA (operator-entered){rated}; calibration steps: {len(session.calibration)}"
+def _missed(session: Session) -> dict[str, list[int]]:
+    """For each scale, the completed trials without a rating."""
+    done = session.trials[session.trials["status"] == TrialStatus.COMPLETED]
+    return {name: done["number"][np.isnan(done[column])].tolist() for name, column in _RATINGS.items()}
+
+
+def _levels(session: Session) -> list[_Level]:
+    """Each level that was accepted, in order."""
+    accepted = session.events[session.events["kind"] == "level"]
+    changes = accepted[np.diff(accepted["level_ma"], prepend=math.nan) != 0]
+    ends_s = [*changes["time_s"][1:], math.inf]
+    steps, trials = session.calibration, session.trials
+    levels = []
+    for change, end_s in zip(changes, ends_s, strict=False):
+        level_ma = float(change["level_ma"])
+        rated = steps[
+            (steps["run"] <= change["run"]) & (steps["level_ma"] >= level_ma) & ~np.isnan(steps["pain"])
+        ]
+        nearest = rated[rated["level_ma"] == rated["level_ma"].min(initial=math.inf)]
+        pain = float(nearest["pain"][-1]) if len(nearest) else math.nan
+        # A trial in which the program died has no times.
+        in_time = ~((trials["onset_s"] < change["time_s"]) | (trials["onset_s"] > end_s))
+        numbers = trials["number"][(trials["level_ma"] == level_ma) & in_time].tolist()
+        levels.append(_Level(level_ma, pain, level_ma in nearest["level_ma"], min(numbers, default=None)))
+    return levels
 
 
 def _outcomes(outcomes: np.ndarray) -> str:
@@ -86,18 +147,29 @@ def _outcomes(outcomes: np.ndarray) -> str:
     return text + "".join(f", {count} {kind}" for kind, count in others.items() if count)
 
 
-def _concerns(session: Session, done: np.ndarray, missed: dict[str, int]) -> list[str]:
+def _concerns(session: Session, done: np.ndarray) -> list[str]:
     errors_ms = {name: values.max() for name, values in timing_errors_ms(session).items()}
     unsure = (done["shock_outcome"] == Outcome.NOT_SENT).any() or (
         session.trials["shock_outcome"] == Outcome.UNKNOWN
     ).any()
     expectancy = done["expectancy"][~np.isnan(done["expectancy"])]
+    lost = session.events["detail"][session.events["kind"] == "lost"]
+    protocol = parse_protocol(session.header.protocol_text, str(session.path))
+    least, target = protocol.pain_scale.minimum, protocol.calibration.target_rating
     concerns = {
+        f"the level is weak: {level}, for a target of {target}. It may be too mild to learn from.": True
+        for level in _levels(session)
+        if level.pain < least + _WEAK_SHARE * (target - least)
+    }
+    concerns |= {
+        "the sound device was lost. Only the probes marked as sent are known to have played.": "sound"
+        in lost,
+        "the recorder was lost, so its file lacks some markers.": "recorder" in lost,
         "over a tenth of the ratings were missed. Ask the participant why.": (
-            max(missed.values()) > _MISSED_SHARE * len(done)
+            max(map(len, _missed(session).values())) > _MISSED_SHARE * len(done)
         ),
         "every expectancy rating was the same. Ask whether the scale was understood.": (
-            len(expectancy) >= 10 and np.ptp(expectancy) == 0
+            len(expectancy) >= 10 and is_constant(expectancy)
         ),
         "a planned shock was not sent, or may not have been. Compare with the recorder's markers.": unsure,
         "events came late. Close other programs, then try: feargen rig timing FILE": (

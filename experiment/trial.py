@@ -5,13 +5,15 @@ from contextlib import suppress
 from typing import Any, Literal
 
 from feargen.experiment.screen import Circle, Fixation, Input, Rated, View
-from feargen.experiment.station import Station, outcome, shock_record
+from feargen.experiment.station import Station, outcome
 from feargen.hardware.lines import OVERDUE_S, Delivery
 from feargen.records import CS_MINUS, CS_PLUS, PlannedTrial
 from feargen.session_file import Outcome, TrialStatus
 
 # Time for the intent to reach the disk before the circle is due.
 INTENT_LEAD_S = 0.25
+# Nobody reads a scale and aims at it this fast: such a click was meant for the scale before.
+_TOO_EARLY_S = 0.25
 
 
 class Trial:
@@ -43,11 +45,13 @@ class Trial:
         finally:
             self._remove_circle()
             self._record()
+            self._station.show_progress()
         if self._probe_follows:
             try:
                 self._send_probe()
             finally:
                 self._station.log.record_trial(planned.number, **self._probe_record())
+                self._station.show_progress()
         return onset_s + timing.circle_s + planned.interval_s
 
     @property
@@ -101,7 +105,13 @@ class Trial:
                 self._row["offset_s"] = self._console.screen.show(Fixation())
 
     def _circle(self, asks: Literal["size", "expectancy"]) -> Circle:
-        return Circle(self._planned.diameter_mm, self._station.scales[asks], self._planned.number, asks)
+        planned = self._planned
+        return Circle(
+            planned.diameter_mm, self._station.scales[asks], planned.number, asks, self._too_early_s(asks)
+        )
+
+    def _too_early_s(self, asks: str) -> float:
+        return min(_TOO_EARLY_S, getattr(self._timing, f"{asks}_rating_s") / 4)
 
     def _flip(self, column: str, view: View) -> float:
         self._wait_until(self._row[f"planned_{column}"] - self._console.screen.lead_s)
@@ -130,6 +140,7 @@ class Trial:
             run=station.log.run if begun else 0,
             level_ma=station.rig.stimulator.level_ma if begun else math.nan,
             shock_outcome=events if planned.shock else Outcome.NONE,
+            pulses_unknown=station.protocol.shock.pulses if begun and planned.shock else 0,
             probe_outcome=Outcome.NONE if planned.probe_s is None else events,
         )
 
@@ -140,10 +151,11 @@ class Trial:
             return
         row.setdefault("status", TrialStatus.ABORTED)
         row["dropped_frames"] = screen.dropped_frames - self._dropped_before
-        self._keep_rating("perceived", "onset_s", "expectancy_onset_s")
-        self._keep_rating("expectancy", "expectancy_onset_s", "offset_s")
+        row["early_clicks"] = 0
+        self._keep_rating("size", "perceived", "onset_s", "expectancy_onset_s")
+        self._keep_rating("expectancy", "expectancy", "expectancy_onset_s", "offset_s")
         if planned.shock:
-            row |= shock_record(self._shock)
+            row |= self._station.shock_record(self._shock)
         # A probe still to come stays unknown, unless this is the way out of the trial.
         if planned.probe_s is not None and not (self._probe_follows and self._ran_through):
             row |= self._probe_record()
@@ -152,9 +164,13 @@ class Trial:
     def _probe_record(self) -> dict[str, Any]:
         return {"probe_outcome": outcome(self._probe), "probe_time_s": self._probe.time_s}
 
-    def _keep_rating(self, column: str, opened: str, closed: str) -> None:
-        """The last click while a scale was shown is the answer."""
+    def _keep_rating(self, asks: str, column: str, opened: str, closed: str) -> None:
+        """The last click while a scale was shown is the answer, unless it came too early."""
         start_s, end_s = self._row.get(opened, math.inf), self._row.get(closed, math.inf)
         for rating in self._ratings:
-            if start_s <= rating.time_s < end_s:
+            if not start_s <= rating.time_s < end_s:
+                continue
+            if rating.time_s < start_s + self._too_early_s(asks):
+                self._row["early_clicks"] += 1
+            else:
                 self._row |= {column: rating.value, f"{column}_rt_s": rating.time_s - start_s}

@@ -3,13 +3,14 @@
 from dataclasses import dataclass
 
 import pyglet
+from PIL import Image, ImageOps
 from pyglet import gl
 
+from feargen.experiment.text.typesetting import Place
 from feargen.experiment.window.surface import Colour, Surface
 
-_FONTS = ["Segoe UI", "Helvetica Neue", "Noto Sans", "DejaVu Sans"]
-_SMALLEST_FONT_PX = 7
 _SHAPES, _WORDS = pyglet.graphics.OrderedGroup(0), pyglet.graphics.OrderedGroup(1)
+_HALF_WIDTH_UNITS = 62
 
 
 @dataclass(frozen=True)
@@ -29,6 +30,7 @@ class Layer:
     def __init__(self, surface: Surface) -> None:
         self._surface = surface
         self._batch = pyglet.graphics.Batch()
+        self._words: list[pyglet.sprite.Sprite] = []
 
     def fill(self, box: Box, colour: Colour) -> None:
         left, bottom = round(box.x - box.width / 2), round(box.y - box.height / 2)
@@ -36,32 +38,17 @@ class Layer:
         corners = (left, bottom, right, bottom, right, top, left, top)
         self._batch.add(4, gl.GL_QUADS, _SHAPES, ("v2f", corners), ("c3B", colour * 4))
 
-    def write(self, text: str, box: Box, size_units: float, colour: Colour) -> None:
-        """Wrap text in the middle of the box, smaller than asked if that is what it takes to fit."""
+    def write(self, text: str, place: Place, x: float, y: float, colour: Colour) -> None:
+        """Centre a text on this point, or as near to it as the narrowest screen allows."""
         if not text:
             return
-        size_px = round(size_units * self._surface.unit)
-        while True:
-            label = pyglet.text.Label(
-                text,
-                font_name=_FONTS,
-                font_size=size_px,
-                dpi=72,
-                color=(*colour, 255),
-                x=round(box.x - box.width / 2),
-                y=round(box.y),
-                width=round(box.width),
-                anchor_y="center",
-                align="center",
-                multiline=True,
-                batch=self._batch,
-                group=_WORDS,
-            )
-            fits = label.content_height <= box.height and label.content_width <= box.width
-            if fits or size_px <= _SMALLEST_FONT_PX:
-                return
-            label.delete()
-            size_px = int(size_px * 0.92)
+        ink = ImageOps.flip(self._surface.typesetter.image(text, place))
+        image = Image.new("RGB", ink.size, colour)
+        image.putalpha(ink)
+        reach = max(_HALF_WIDTH_UNITS * self._surface.unit - ink.width / 2, 0)
+        left, bottom = round(min(max(x, -reach), reach) - ink.width / 2), round(y - ink.height / 2)
+        texture = pyglet.image.ImageData(ink.width, ink.height, "RGBA", image.tobytes()).get_texture()
+        self._words.append(pyglet.sprite.Sprite(texture, left, bottom, batch=self._batch, group=_WORDS))
 
     def draw(self) -> None:
         surface = self._surface

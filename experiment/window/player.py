@@ -6,7 +6,8 @@ from collections.abc import Sequence
 from pyglet.event import EVENT_HANDLED
 from pyglet.window import key, mouse
 
-from feargen.experiment.screen import Halt, Input
+from feargen.errors import FeargenError
+from feargen.experiment.screen import Halt, Input, Keyboard
 from feargen.experiment.window.pacing import Pacer
 from feargen.experiment.window.scenes import Drawable, Scene
 from feargen.experiment.window.surface import Surface
@@ -25,14 +26,16 @@ class Player:
         surface.handle.push_handlers(self)
 
     def show(self, scene: Scene) -> float:
+        self._require_window()
         # A flip also delivers events. Those came too late for the old scene, and too early for the new.
         self._drawn, self._answered = scene, Scene([])
         flipped_s = self.pacer.flip()
-        self._answered = scene
+        self._answered, scene.shown_s = scene, flipped_s
         return flipped_s
 
     def wait(self, until_s: float) -> Input | None:
         self._surface.handle.dispatch_events()
+        self._require_window()
         if not self._inputs and self._clock.now() < until_s:
             self.pacer.pass_time(until_s)
             self._surface.handle.dispatch_events()
@@ -43,6 +46,11 @@ class Player:
         self._focus_required = required
         if required and self._focus_lost:
             self._inputs.append(Halt("pause", self._clock.now()))
+
+    def _require_window(self) -> None:
+        # A window loses the keyboard before it goes, so the system need not be asked in a trial.
+        if self._focus_lost and not self._surface.exists():
+            raise FeargenError("The participant's window was destroyed")
 
     def _render(self) -> None:
         for part in (self._drawn, *self._overlay):
@@ -67,7 +75,8 @@ class Player:
         return self._take(self._answered.drag(x - self._surface.width / 2, self._clock.now()))
 
     def on_key_press(self, symbol: int, modifiers: int) -> bool:
-        now_s, self._focus_lost = self._clock.now(), False
+        now_s = self._clock.now()
+        self.on_activate()
         if symbol == key.ESCAPE:
             return self._take(Halt("stop", now_s))
         if symbol == key.P:
@@ -77,15 +86,22 @@ class Player:
 
     def on_text(self, text: str) -> bool:
         for character in text:
-            self._answered.write(character)
-        return self._take(None)
+            self._take(self._answered.write(character, self._clock.now()))
+        return EVENT_HANDLED
 
     def on_close(self) -> bool:
         return self._take(Halt("stop", self._clock.now()))
 
     def on_activate(self) -> None:
+        if self._focus_lost:
+            self._inputs.append(Keyboard(True, self._clock.now()))
+            self._surface.keep_pointer()
         self._focus_lost = False
+
+    def on_hide(self) -> None:
+        self.on_deactivate()
 
     def on_deactivate(self) -> None:
         self._focus_lost = True
+        self._inputs.append(Keyboard(False, self._clock.now()))
         self.require_focus(self._focus_required)

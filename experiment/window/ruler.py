@@ -3,7 +3,9 @@
 import math
 
 from feargen.experiment.screen import Choice, Chosen, Halt, Input, Typed
+from feargen.experiment.text.typesetting import Place
 from feargen.experiment.window import scenes
+from feargen.experiment.window.keyboard_scenes import Entry, KeyPage, key_hints
 from feargen.experiment.window.layer import Box, Layer
 from feargen.experiment.window.player import Player
 from feargen.experiment.window.surface import Surface
@@ -50,24 +52,24 @@ def _ask(player: Player, scene: scenes.Scene) -> Input:
     player.show(scene)
     while True:
         answer = player.wait(math.inf)
-        if answer is not None and not (isinstance(answer, Halt) and answer.kind == "pause"):
+        if isinstance(answer, Typed | Chosen) or (isinstance(answer, Halt) and answer.kind == "stop"):
             return answer
 
 
 def _line_page(surface: Surface, complaint: str) -> scenes.Scene:
     unit, page = surface.unit, Layer(surface)
     task = "Measure the white line with a ruler, from end to end.\nType its length in millimetres."
-    page.write(task, Box(0, 28 * unit, 110 * unit, 14 * unit), 3.2, surface.foreground)
+    page.write(task, Place(110, 14, 3.2), 0, 28 * unit, surface.foreground)
     page.fill(Box(0, 6 * unit, line_px(surface.width), unit), surface.foreground)
-    page.write(complaint, Box(0, -10 * unit, 110 * unit, 8 * unit), 2.4, scenes.AMBER)
-    scenes.key_hints(page, surface, [Choice("", "Confirm"), _CANCEL], -37 * unit)
-    return scenes.NumberEntry(surface, page, "mm")
+    page.write(complaint, Place(110, 8, 2.4), 0, -10 * unit, scenes.AMBER)
+    key_hints(page, surface, [Choice("", "Confirm"), _CANCEL], -37 * unit)
+    return Entry(surface, page, "mm")
 
 
 def _circle_page(surface: Surface, px_per_mm: float) -> scenes.Scene:
     unit, page = surface.unit, Layer(surface)
     task = f"Check with the ruler: is this circle {CHECK_CIRCLE_MM} mm wide, and {CHECK_CIRCLE_MM} mm high?"
-    page.write(task, Box(0, 45 * unit, 120 * unit, 6 * unit), 3.2, surface.foreground)
+    page.write(task, Place(120, 6, 3.2), 0, 45 * unit, surface.foreground)
     choices = [Choice("right", "Yes, save", "y"), Choice("wrong", "No, measure again", "n")]
-    scenes.key_hints(page, surface, [*choices, _CANCEL], -37 * unit)
-    return scenes.KeyPage([surface.ring(CHECK_CIRCLE_MM * px_per_mm, 2, 4 * unit), page], choices)
+    key_hints(page, surface, [*choices, _CANCEL], -37 * unit)
+    return KeyPage([surface.ring(CHECK_CIRCLE_MM * px_per_mm, 2, 4 * unit), page], choices)

@@ -3,12 +3,15 @@
 It acts on the press of the button: `visual.Slider` polls the mouse once a frame, and misses a quick click.
 """
 
+from feargen.experiment.text.places import TICK, anchor_place, with_unit
+from feargen.experiment.text.typesetting import Place
 from feargen.experiment.window.layer import Box, Layer
 from feargen.experiment.window.surface import Surface
 from feargen.stimuli import RatingScale
 
 # From the line up to the top of a one-line question, and down to the bottom of the labels.
 UNITS_ABOVE, UNITS_BELOW = 11, 10
+_READOUT = Place(16, 4, 2.5)
 
 
 class ScaleLine:
@@ -25,14 +28,22 @@ class ScaleLine:
         self._line = Layer(surface)
         grey = surface.shade(0.7)
         self._line.fill(Box(0, y, self._length, unit / 4), grey)
-        for value in scale.ticks():
+        numbers = {value: with_unit(value, scale) for value in scale.ticks()}
+        place = surface.typesetter.shared(TICK, numbers.values())
+        for value, number in numbers.items():
             self._line.fill(Box(self.x_of(value), y, unit / 4, 1.5 * unit), grey)
-            number = Box(self.x_of(value), y - 3.4 * unit, 16 * unit, 4 * unit)
-            self._line.write(self._with_unit(value), number, 2.3, grey)
-        for value, label in ((scale.minimum, scale.minimum_label), (scale.maximum, scale.maximum_label)):
-            self._line.write(label, Box(self.x_of(value), y - 7.3 * unit, 28 * unit, 5 * unit), 2.3, grey)
-        # Load the marker's glyphs now, not at the first click.
-        Layer(surface).write(f"-0123456789 {scale.unit}", self._target, 2.5, grey)
+            self._line.write(number, place, self.x_of(value), y - 3.4 * unit, grey)
+        anchors = {
+            scale.minimum: scale.minimum_label,
+            (scale.minimum + scale.maximum) / 2: scale.middle_label,
+            scale.maximum: scale.maximum_label,
+        }
+        # An anchor in larger letters would draw the ratings to its end.
+        place = surface.typesetter.shared(anchor_place(scale), anchors.values())
+        for at, anchor in anchors.items():
+            self._line.write(anchor, place, self.x_of(at), y - 7.3 * unit, grey)
+        # Load the marker's font now, not at the first click.
+        surface.typesetter.image(with_unit(scale.maximum, scale), _READOUT)
 
     def x_of(self, value: float) -> float:
         return (self._scale.fraction_of(value) - 0.5) * self._length
@@ -40,9 +51,12 @@ class ScaleLine:
     def holds(self, x: float, y: float) -> bool:
         return self._target.holds(x, y)
 
+    def value_at(self, x: float) -> int:
+        return self._scale.value_at(x / self._length + 0.5)
+
     def mark(self, x: float) -> int:
         """Move the marker to the value nearest `x`."""
-        self.value = self._scale.value_at(x / self._length + 0.5)
+        self.value = self.value_at(x)
         return self.value
 
     def draw(self) -> None:
@@ -55,9 +69,6 @@ class ScaleLine:
             unit, colour = self._surface.unit, self._surface.foreground
             self._marker, self._marked = Layer(self._surface), value
             self._marker.fill(Box(self.x_of(value), self._y, unit, 3.2 * unit), colour)
-            readout = Box(self.x_of(value), self._y + 3.8 * unit, 16 * unit, 4 * unit)
-            self._marker.write(self._with_unit(value), readout, 2.5, colour)
+            readout = with_unit(value, self._scale)
+            self._marker.write(readout, _READOUT, self.x_of(value), self._y + 3.8 * unit, colour)
         return self._marker
-
-    def _with_unit(self, value: int) -> str:
-        return f"{value} {self._scale.unit}".strip()

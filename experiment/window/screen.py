@@ -1,10 +1,14 @@
 """The engine's `Screen` on a PsychoPy window."""
 
 import gc
+import sys
 
 from feargen.errors import FeargenError
-from feargen.experiment.screen import Break, Choice, Circle, DialEntry, Fixation, Input, Prompt, View
+from feargen.experiment.screen import Break, Circle, Fixation, Input, OperatorPage, Prompt, View
+from feargen.experiment.text.places import QUESTION, participant_texts
+from feargen.experiment.text.typesetting import Place
 from feargen.experiment.window import scenes
+from feargen.experiment.window.keyboard_scenes import OperatorScene
 from feargen.experiment.window.layer import Box, Layer
 from feargen.experiment.window.player import Player
 from feargen.experiment.window.scale import UNITS_ABOVE, UNITS_BELOW, ScaleLine
@@ -14,17 +18,28 @@ from feargen.protocols import Protocol
 
 _BANNER_UNITS = 4
 _CROSS_MM = 8
-_DIAL_KEYS = (Choice("confirm", "Confirm"), Choice("stop", "Stop the session", "escape"))
 
 
 class WindowScreen:
     """Get one from `open_window`."""
 
     def __init__(
-        self, surface: Surface, clock: Clock, protocol: Protocol, px_per_mm: float, banner: str
+        self,
+        surface: Surface,
+        clock: Clock,
+        protocol: Protocol,
+        px_per_mm: float,
+        banner: str,
+        operator_view: str,
     ) -> None:
         self.surface, self._clock, self._aside = surface, clock, protocol.texts.wait
-        self.size_px = (surface.width, surface.height)
+        self.size_px, self.monitor_px = (surface.width, surface.height), surface.monitor_px
+        self._is_shared = operator_view == "shared"
+        # The terminal may be behind this window, or its output may go to a file.
+        self._opens_by_tab = operator_view == "auto" and (
+            surface.is_on_only_monitor or not sys.stderr.isatty()
+        )
+        self._shown = scenes.Scene([])
         unit = surface.unit
         line_y = round(-surface.height / 2 + (UNITS_BELOW + 1) * unit)
         outline_px = protocol.display.outline_mm * px_per_mm
@@ -38,13 +53,16 @@ class WindowScreen:
         self._scales = {}
         for scale in (protocol.size_scale, protocol.expectancy_scale):
             question = Layer(surface)
-            box = Box(0, line_y + (UNITS_ABOVE - 2.6) * unit, 120 * unit, 5.2 * unit)
-            question.write(scale.question, box, 3, surface.foreground)
+            question_y = line_y + (UNITS_ABOVE - QUESTION.height / 2) * unit
+            question.write(scale.question, QUESTION, 0, question_y, surface.foreground)
             self._scales[scale] = (question, ScaleLine(surface, scale, line_y))
         self._cross = Layer(surface)
         for size in ((_CROSS_MM * px_per_mm, outline_px), (outline_px, _CROSS_MM * px_per_mm)):
             self._cross.fill(Box(0, centre_y, *size), surface.foreground)
 
+        # No page may fail, or be slow to come, once a person is connected.
+        for text in participant_texts(protocol):
+            surface.typesetter.image(text.words, text.place)
         # The first drawing of anything is slow, so do it where nobody sees.
         for part in (*self._rings.values(), *(part for pair in self._scales.values() for part in pair)):
             part.draw()
@@ -61,7 +79,7 @@ class WindowScreen:
         return self.player.pacer.lead_s
 
     def show(self, view: View) -> float:
-        scene = self._scene(view)
+        scene = self._shown = self._scene(view)
         if (pointing := not isinstance(view, Fixation)) != self.surface.window.mouseVisible:
             self.surface.window.mouseVisible = pointing
         self.player.require_focus(isinstance(view, Circle | Fixation))
@@ -92,15 +110,12 @@ class WindowScreen:
                 return scenes.Scene([self._cross])
             case Circle():
                 question, line = self._scales[view.scale]
-                return scenes.Scene([self._rings[view.diameter_mm], question], line)
-            case Prompt(for_operator=True):
-                page = scenes.operator_layer(surface, view.text, self._aside, view.choices)
-                return scenes.KeyPage([page], view.choices)
+                return scenes.Scene([self._rings[view.diameter_mm], question], line, view.too_early_s)
             case Prompt():
                 return scenes.ParticipantPage(surface, view)
-            case DialEntry():
-                page = scenes.operator_layer(surface, view.text, self._aside, _DIAL_KEYS)
-                return scenes.NumberEntry(surface, page, "mA")
+            case OperatorPage():
+                is_open = self._is_shared or (isinstance(self._shown, OperatorScene) and self._shown.is_open)
+                return OperatorScene(surface, view, view.aside or self._aside, is_open, self._opens_by_tab)
             case Break():
                 return scenes.Countdown(surface, view, self._clock)
 
@@ -119,5 +134,5 @@ class WindowScreen:
         height = _BANNER_UNITS * surface.unit
         strip = Box(0, (surface.height - height) / 2, surface.width, height)
         layer.fill(strip, scenes.AMBER)
-        layer.write(text, strip, 2.2, scenes.BLACK)
+        layer.write(text, Place(120, _BANNER_UNITS, 2.2), 0, strip.y, scenes.BLACK)
         return layer

@@ -7,7 +7,7 @@ from feargen.experiment.console import Console
 from feargen.experiment.engine import run_engine
 from feargen.experiment.headless import HeadlessScreen, SimulatedPeople
 from feargen.experiment.provenance import make_header, make_setup
-from feargen.experiment.screen import Circle, DialEntry, Prompt
+from feargen.experiment.screen import Circle
 from feargen.experiment.signals import deferred_signals
 from feargen.hardware.clock import VirtualClock
 from feargen.hardware.rig import open_rig
@@ -23,7 +23,7 @@ def short_protocol():
 
 
 def topic(view):
-    return view.topic if isinstance(view, Prompt) else "dial" if isinstance(view, DialEntry) else None
+    return getattr(view, "topic", None)
 
 
 @dataclass
@@ -70,6 +70,7 @@ class Bench:
     """The participant rates trial n as 50 + n mm, with an expectancy of 1 + n % 10."""
 
     log_type = SessionLog
+    operator = None
 
     def __init__(
         self, monkeypatch, folder, protocol=None, driver="serial-byte", seed=1, script=None, rig=None
@@ -103,6 +104,6 @@ class Bench:
 
         rig = open_rig(self.rig, self.clock, 0.05, earlier.shocks_possibly_sent if earlier else 0)
         with deferred_signals() as signals:
-            console = Console(self.make_screen(), self.clock, signals)
+            console = Console(self.make_screen(), self.clock, signals, self.operator)
             run_engine(self.protocol, trials, console, rig, open_log, earlier)
         return read_session(self.path)

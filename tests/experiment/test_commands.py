@@ -20,10 +20,12 @@ from feargen.hardware.rig_file import load_rig
 from feargen.locks import sole_owner
 from feargen.protocols import load_protocol
 from feargen.session_file import read_session
+from feargen.study import study_status, withdraw
+from feargen.study.running import hold_participant
 from feargen.workflows import dry_run as dry_runs
 from feargen.workflows.dry_run import dry_run
 from feargen.workflows.run import rehearse, run_session
-from tests.experiment.bench import Bench, short_protocol
+from tests.experiment.bench import Bench, short_protocol, topic
 from tests.hardware.emulators import make_rig, rig_text
 from tests.protocols.editing import SHORT, edited
 
@@ -31,14 +33,14 @@ from tests.protocols.editing import SHORT, edited
 @pytest.fixture
 def lab(monkeypatch, tmp_path):
     bench = Bench(monkeypatch, tmp_path)
-    bench.size_px, bench.banners = (1280, 800), []
+    bench.size_px, bench.monitor_px, bench.banners = (1280, 800), (1280, 800), []
     bench.rig_path, bench.out = tmp_path / "rig.toml", tmp_path / "données"
     (tmp_path / "port").touch()
     bench.rig_path.write_text(bench.rig.text, encoding="utf-8")
 
-    def open_window(settings, clock, protocol, banner):
+    def open_window(settings, clock, protocol, banner, **options):
         screen = bench.make_screen()
-        screen.size_px = bench.size_px
+        screen.size_px, screen.monitor_px = bench.size_px, bench.monitor_px
         bench.banners.append(banner)
         return screen
 
@@ -136,7 +138,7 @@ def test_an_existing_session_is_never_overwritten_or_wrongly_resumed(lab):
     ]:
         with pytest.raises(FeargenError, match=message):
             lab.session(**{"participant": "Pa1"} | options)
-    with sole_owner(path, ""), pytest.raises(FeargenError, match="Another feargen is running"):
+    with hold_participant(lab.out, "pa1"), pytest.raises(FeargenError, match="is running"):
         lab.session("Pa1", resume=True)
     lab.rig_path.write_text(rig_text("mock"), encoding="utf-8")
     with pytest.raises(FeargenError, match="mock and real"):
@@ -148,7 +150,7 @@ def test_a_session_resumes_after_a_typo_was_mended_with_the_words_that_it_began_
     lab.witness.script = stop_at_trial_3
     lab.session()
     assert lab.session(protocol=edited(SHORT, {"texts.goodbye": "Mended."}), resume=True).finished
-    assert lab.witness.views[-1][1].text.startswith(short_protocol().texts.goodbye)
+    assert lab.witness.views[-1][1].aside == short_protocol().texts.goodbye
 
 
 def test_a_finished_session_is_not_resumed(lab):
@@ -166,7 +168,44 @@ def test_a_failed_preflight_opens_no_port_and_uses_up_no_id(lab, monkeypatch):
     monkeypatch.setattr(shutil, "disk_usage", lambda path: SimpleNamespace(free=1_000_000))
     with pytest.raises(FeargenError, match=r"is full.*Free at least"):
         lab.session()
-    assert (len(lab.box.levels), lab.out.exists()) == (1, False)
+    assert (len(lab.box.levels), study_status(lab.out)) == (1, [])
+
+
+def test_a_window_that_does_not_fill_its_monitor_notices_a_new_resolution(lab):
+    monitor = {"fullscreen": False, "monitor_width_px": 2560, "monitor_height_px": 1440}
+    update_rig(lab.rig_path, "screen", monitor)
+    lab.monitor_px = (1920, 1080)
+    with pytest.raises(FeargenError, match="it has 1920 × 1080 pixels, and was calibrated with 2560 × 1440"):
+        lab.session()
+
+
+def test_escape_on_the_first_page_frees_the_slot(lab):
+    lab.witness.script = lambda view, shown_s: [Halt("stop", shown_s + 1)]
+    with pytest.raises(FeargenError, match="Nothing was written"):
+        lab.session()
+    assert study_status(lab.out) == []
+
+
+def test_another_protocol_in_the_folder_draws_one_question(lab):
+    other = edited(SHORT, {"shock.pulses": 2})
+    for person, protocol in [("P1", SHORT), ("P2", SHORT), ("P3", other), ("P4", other)]:
+        lab.session(person, protocol)
+    (page,) = (view for _, view in lab.witness.views if topic(view) == "other_protocol")
+    assert "short with other settings" in page.text
+
+
+def test_a_running_session_cannot_be_withdrawn(lab):
+    def script(view, shown_s):
+        if isinstance(view, Circle) and view.trial == 2 and view.asks == "size":
+            assert study_status(lab.out)[0].state == "running"
+            with pytest.raises(FeargenError, match="is running"):
+                withdraw(lab.out, "p1")
+
+    lab.witness.script = script
+    assert lab.session().ending == "completed"
+    withdraw(lab.out, "p1")
+    with pytest.raises(FeargenError, match="withdrew"):
+        lab.session(resume=True)
 
 
 def test_without_the_lab_extra_run_says_what_to_install(lab, monkeypatch):
@@ -243,7 +282,8 @@ def test_a_folder_that_takes_no_file_is_refused_and_a_good_one_is_left_clean(lab
 
 
 def test_rig_screen_records_the_measurement(lab, monkeypatch):
-    monkeypatch.setattr(window, "calibrate_screen", lambda index, fullscreen: (1920, 1080, 3.25))
+    measured = {"width_px": 1920, "height_px": 1080, "px_per_mm": 3.25}
+    monkeypatch.setattr(window, "calibrate_screen", lambda index, fullscreen: measured)
     feargen("rig", "screen", lab.rig_path, "--index", 1)
     screen = load_rig(lab.rig_path).screen
     assert (screen.index, screen.width_px, screen.px_per_mm, screen.calibrated_on) == (

@@ -1,6 +1,5 @@
 import math
 import signal
-from types import SimpleNamespace
 
 import numpy as np
 import pytest
@@ -14,7 +13,7 @@ from feargen.hardware.ports import mock
 from feargen.protocols import load_protocol
 from feargen.session_file import SessionLog
 from tests.experiment.bench import Bench, topic
-from tests.hardware.emulators import make_rig
+from tests.hardware.emulators import FakeRecorder, make_rig
 from tests.protocols.editing import SHORT, edited
 
 
@@ -70,7 +69,7 @@ def test_events_come_when_planned_with_their_markers_and_are_recorded(make):
     assert (shocked["shock_time_s"] == shocked["offset_s"]).all()
     assert (trials["level_ma"] == session.level_ma).all()
     assert trials["perceived"].tolist() == list(range(51, 58))
-    assert session.events["kind"].tolist() == ["start", "level", "break", "continue", "completed"]
+    assert session.events["kind"].tolist() == ["start", "range", "level", "break", "continue", "completed"]
 
 
 def test_the_port_is_low_before_the_output_is_enabled_and_open_until_it_is_disabled(make):
@@ -113,7 +112,7 @@ def test_slow_flips_and_disks_do_not_add_up_and_the_disk_rests_during_circles(ma
 
 
 def test_the_last_click_counts_zero_is_a_rating_and_no_click_is_missing(make):
-    corrected, untouched = during(2, "size", (Rated, 90, 0.2), (Rated, 0, 0.9)), during(2, "expectancy")
+    corrected, untouched = during(2, "size", (Rated, 90, 0.3), (Rated, 0, 0.9)), during(2, "expectancy")
     row = make(script=lambda *shown: corrected(*shown) or untouched(*shown)).run().trials[1]
     assert (row["perceived"], row["perceived_rt_s"]) == (0, pytest.approx(0.9))
     assert np.isnan([row["expectancy"], row["expectancy_rt_s"]]).all()
@@ -131,7 +130,7 @@ def test_a_stop_ends_the_trial_at_once_and_a_resume_does_not_replay_it(make):
 
     bench.witness.views.clear()
     resumed = bench.run()
-    assert bench.witness.topics[:4] == ["output_off", "output_on", "dial", "go_on"]
+    assert bench.witness.topics[:5] == ["resume", "output_off", "output_on", "dial", "go_on"]
     assert [circle.trial for circle in bench.witness.circles] == list(range(1, 8))
     assert len(bench.box.edges(1)) == len(resumed.calibration) + 1
     assert resumed.trials[:number].tobytes() == stopped.trials[:number].tobytes()
@@ -183,10 +182,10 @@ def test_a_pause_in_a_break_neither_shortens_nor_restarts_it(make):
     assert ended_s - began_s == pytest.approx(180)
 
 
-def test_a_double_press_or_escape_cannot_skip_the_last_request(make):
+def test_enter_or_escape_cannot_skip_the_last_request(make):
     def script(view, shown_s):
         if topic(view) == "output_off" and bench.witness.circles:
-            return [Chosen("done", shown_s + 0.1), Halt("stop", shown_s + 1), Chosen("done", shown_s + 50)]
+            return [Chosen("done", shown_s + 1), Halt("stop", shown_s + 2), Typed("off", shown_s + 50)]
         return None
 
     bench = make(script=script)
@@ -265,18 +264,15 @@ def test_escape_at_the_first_question_opens_and_writes_nothing(make):
 
 
 def test_lsl_markers_wait_for_a_recorder_and_name_every_event(make, monkeypatch, tmp_path):
-    pushed = []
-    stream = SimpleNamespace(
-        is_recorded=lambda: "lsl" in bench.witness.topics,
-        push=lambda *marker: pushed.append(marker),
-        close=dict,
-        is_alive=bool,
-        loss=SimpleNamespace(device="recorder"),
-    )
-    monkeypatch.setattr("feargen.hardware.rig.MarkerStream", lambda settings, clock: stream)
-    bench = make(rig=make_rig("serial-byte", tmp_path / "port", lsl={"source_id": "lab"}))
-    bench.run()
-    assert bench.witness.topics[:3] == ["output_off", "output_on", "lsl"]
+    def script(view, shown_s):
+        recorder.present |= topic(view) == "device_lost"
+
+    pushed, recorder = [], FakeRecorder(monkeypatch)
+    recorder.present = False
+    monkeypatch.setattr("feargen.hardware.lsl.MarkerStream.push", lambda _, *marker: pushed.append(marker))
+    bench = make(rig=make_rig("serial-byte", tmp_path / "port", lsl={"source_id": "lab"}), script=script)
+    assert "lost" not in bench.run().events["kind"]
+    assert bench.witness.topics[:3] == ["output_off", "output_on", "device_lost"]
     assert pushed[0][0] == "session_start"
     assert ("circle_on,1,CS+,S1", bench.witness.circles[0].on_s) in pushed
     assert [time_s for text, time_s in pushed if text == "shock"] == bench.box.edges(1)

@@ -25,8 +25,13 @@ def rig_text(address, startle=f'source = "line"\nline = {PROBE_LINE}'):
     markers = "\n".join(f"{name} = {code}" for name, code in MARKERS.items())
     return f"""format_version = 1
 port = {{ driver = "serial-byte", address = "{address}", baud = 115200 }}
-stimulator = {{ line = {SHOCK_LINE}, ceiling_ma = 30, min_gap_s = 0, max_shocks = 10000 }}
 screen = {{ width_px = {WIDTH}, height_px = {HEIGHT}, px_per_mm = 3.616 }}
+[stimulator]
+line = {SHOCK_LINE}
+ceiling_ma = 30
+range_switch = "none"
+min_gap_s = 0
+max_shocks = 10000
 [startle]
 {startle}
 level_db = 105

@@ -31,7 +31,7 @@ def _close():
         _open.pop().close()
 
 
-def _reopen(protocol, banner, changes):
+def _reopen(protocol, options, changes):
     _close()
     settings = {
         "index": 0,
@@ -40,7 +40,7 @@ def _reopen(protocol, banner, changes):
         "height_px": HEIGHT,
         "px_per_mm": PX_PER_MM,
     }
-    _open.append(open_window(SimpleNamespace(**settings | changes), _CLOCK, protocol, banner=banner))
+    _open.append(open_window(SimpleNamespace(**settings | changes), _CLOCK, protocol, **options))
     return _open[0].size_px
 
 
@@ -61,8 +61,9 @@ class RemoteWindow:
     def __init__(self, pool):
         self.pool = pool
 
-    def open(self, protocol, banner="", **settings):
-        return self.pool.submit(_reopen, protocol, banner, settings).result(PATIENCE_S)
+    def open(self, protocol, banner="", operator_view="shared", **settings):
+        options = {"banner": banner, "operator_view": operator_view}
+        return self.pool.submit(_reopen, protocol, options, settings).result(PATIENCE_S)
 
     def close(self):
         self.pool.submit(_close).result(PATIENCE_S)

@@ -44,8 +44,8 @@ class People:
         self.desktop.button(place, of)
 
     def switch_on(self):
-        self.press("output_off")
-        self.press("output_on")
+        self.press("output_off", *"off")
+        self.press("output_on", *"on")
 
     def calibrate(self, pains):
         """Go up a step after each rating but the last, which is the target."""
@@ -61,6 +61,7 @@ class People:
 
     def rate(self, wire, number, sizes, expectancies):
         until(lambda: len(wire.onsets_s) >= number, f"circle {number}")
+        time.sleep(0.3)
         for size in sizes:
             self.desktop.rate(FULL.size_scale, size)
         time.sleep(max(wire.onsets_s[number - 1] + RATING_S + 0.4 - time.perf_counter(), 0))
@@ -68,7 +69,7 @@ class People:
             self.desktop.rate(FULL.expectancy_scale, expectancy)
 
     def switch_off(self):
-        self.press("output_off")
+        self.press("output_off", *"off")
         return self.command.finish()
 
 
@@ -149,6 +150,7 @@ def test_escape_cancels_a_shock_and_resume_never_replays_its_trial(desktop, soun
         assert pulses(wire).count(SHOCK) == 2
         with feargen(env, *arguments, "--resume") as command:
             people = People(desktop, command)
+            people.press("resume", *"p1")
             people.switch_on()
             people.press("dial", 2)
             people.click("go_on", 0, of=2)

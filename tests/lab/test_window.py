@@ -4,7 +4,7 @@ import numpy as np
 import pytest
 
 from feargen.errors import FeargenError
-from feargen.experiment.screen import Break, Choice, Circle, DialEntry, Fixation, Prompt
+from feargen.experiment.screen import Break, Choice, Circle, Fixation, Keyboard, OperatorPage, Prompt, Typing
 from feargen.experiment.window import calibrate_screen
 from feargen.protocols import load_protocol
 from tests.lab.desktop import HEIGHT, PATIENCE_S, UNIT, WIDTH, until
@@ -33,7 +33,8 @@ def window(remote):
 
 def answers(window):
     """The value, name, text or kind of each input."""
-    return [next(iter(vars(answer).values())) for answer in window.collect()]
+    inputs = [answer for answer in window.collect() if not isinstance(answer, Typing | Keyboard)]
+    return [next(iter(vars(answer).values())) for answer in inputs]
 
 
 def diameter_px(profile):
@@ -107,7 +108,7 @@ def test_a_click_made_before_a_view_appears_does_not_answer_it_but_stop_is_kept(
 
 
 def test_stop_and_pause_work_in_every_view(window, desktop):
-    pages = [Prompt("", "Text", GO), Prompt("", "Text", GO, for_operator=True), DialEntry("Text", 2)]
+    pages = [Prompt("", "Text", GO), OperatorPage("", "Text", GO), OperatorPage("", "Text")]
     for view in (SIZE, Fixation(), Break("Rest", 1e4), *pages):
         window.show(view)
         desktop.keys("p", "Escape")
@@ -132,7 +133,7 @@ def test_the_participant_and_the_operator_cannot_answer_for_each_other(window, d
     assert answers(window) == []
     desktop.button()
     assert answers(window) == ["go"]
-    window.show(Prompt("", "Text", GO, for_operator=True))
+    window.show(OperatorPage("", "Text", GO))
     desktop.button()
     assert answers(window) == []
     desktop.keys("KP_Enter")
@@ -147,10 +148,48 @@ def test_the_pain_scale_must_be_answered_before_going_on(window, desktop):
     assert answers(window) == [0, "go"]
 
 
-def test_the_dial_field_takes_only_a_number(window, desktop):
-    window.show(DialEntry("Text", 4.5))
-    desktop.keys("Return", "4", "x", "comma", "7", "BackSpace", "5", "Return")
+def test_a_field_takes_what_is_typed_and_enter_alone_confirms_nothing(window, desktop):
+    window.show(OperatorPage("", "Text"))
+    desktop.keys("Return", "Return", "4", "space", "comma", "7", "BackSpace", "5", "Return")
     assert answers(window) == ["4,5"]
+
+
+@pytest.mark.parametrize(("operator_view", "opens"), [("terminal", False), ("auto", True)])
+def test_the_participant_sees_nothing_of_the_operator_s_page(remote, desktop, operator_view, opens):
+    def look(view, *keys):
+        remote.show(view)
+        desktop.keys(*keys)
+        remote.collect()
+        return desktop.pixels().tobytes()
+
+    remote.open(PROTOCOL, operator_view=operator_view)
+    dial = OperatorPage("", "Set the dial to 18 mA.")
+    waiting = look(OperatorPage("", "Writing to COM3 failed."), "x")
+    assert look(dial, "1", "8") == waiting
+    assert (look(dial, "Tab") != waiting) == opens
+    remote.show(SIZE)
+    assert look(dial, "1") == waiting
+
+
+def test_a_click_that_is_too_early_leaves_no_marker_even_if_dragged(window, desktop):
+    window.show(replace(EXPECTANCY, too_early_s=1e4))
+    untouched = desktop.pixels()
+    desktop.xdotool(*desktop.move(-48 * UNIT, -39 * UNIT), "mousedown", 1, *desktop.move(0, 0), "mouseup", 1)
+    assert answers(window) == [1]
+    assert np.array_equal(desktop.pixels(), untouched)
+
+
+def test_a_long_anchor_stays_on_the_screen_and_the_short_one_takes_its_size(remote, desktop):
+    def short_anchor(other):
+        protocol = edited(PROTOCOL, {"scales.expectancy.maximum_label": other})
+        remote.open(protocol)
+        remote.show(replace(EXPECTANCY, scale=protocol.expectancy_scale))
+        ink = desktop.pixels()[round(94.5 * UNIT) :].any(axis=(0, 2))
+        assert not ink[[0, WIDTH // 2, -1]].any()
+        return np.ptp(np.flatnonzero(ink[: WIDTH // 2]))
+
+    long = "I am as certain as I can be that a shock is going to follow this circle, without any doubt"
+    assert short_anchor(long) < 0.9 * short_anchor("yes")
 
 
 def test_a_rehearsal_is_marked_on_every_view(remote, desktop):
@@ -200,7 +239,19 @@ def test_the_ruler_screen_measures_the_line_that_it_draws(remote, desktop):
         until(lambda: line_px() < 10, "the circle")
         light = desktop.pixels()[round(9 * UNIT) : round(83 * UNIT), :, 2] / 255
         desktop.keys("y")
-        assert result.result(PATIENCE_S) == (WIDTH, HEIGHT, length_px / 160)
+        measured = result.result(PATIENCE_S)
+        assert list(measured.values()) == [WIDTH, HEIGHT, WIDTH, HEIGHT, round(length_px / 160, 4)]
     finally:
         desktop.keys("Escape")
     assert circle_px(light) == pytest.approx([100 * length_px / 160] * 2, abs=0.25)
+
+
+def test_a_destroyed_window_is_an_error_and_not_an_unseen_page(desktop):
+    with process_with(desktop.env) as pool:
+        window = RemoteWindow(pool)
+        window.open(PROTOCOL)
+        window.show(Prompt("", "Text", GO))
+        desktop.xdotool("search", "--onlyvisible", "--name", "^feargen$", "windowclose")
+        with pytest.raises(FeargenError, match="window was destroyed"):
+            window.collect()
+        window.close()

@@ -67,7 +67,7 @@ def test_a_resume_upgrades_the_file_and_keeps_columns_that_it_does_not_know(tmp_
         assert (file.attrs["format_version"], file["trials"]["pupil_mm"].tolist()) == (2, list(range(7)))
 
 
-@pytest.mark.skipif(sys.platform == "win32", reason="Windows lets nobody remove a file that is open")
+@pytest.mark.linux  # Windows lets nobody remove a file that is open.
 @pytest.mark.parametrize("loss", ["deleted", "folder deleted", "replaced"])
 def test_a_file_that_is_lost_while_open_is_noticed_and_written_again(tmp_path, loss):
     (tmp_path / "data").mkdir()

@@ -10,6 +10,7 @@ from __future__ import annotations
 import io
 import json
 import os
+import sys
 from collections.abc import Sequence
 from dataclasses import dataclass
 from datetime import datetime
@@ -42,6 +43,7 @@ if TYPE_CHECKING:
 
 _SECTOR_BYTES = 512
 _SPARE_ROWS = 64
+_FAR_BEYOND_THE_END = 2**30
 
 
 class FileLost(FeargenError):
@@ -191,6 +193,16 @@ class SessionLog:
 
     def _open(self) -> None:
         self._file = self.path.open("r+b", buffering=0)
+        if sys.platform == "win32":
+            import msvcrt
+
+            # Plain h5py locks a whole file, and our writes would fail. With one byte ours, it is refused.
+            self._file.seek(_FAR_BEYOND_THE_END)
+            try:
+                msvcrt.locking(self._file.fileno(), msvcrt.LK_NBLCK, 1)
+            except OSError as error:
+                self._file.close()
+                raise FeargenError(f"Another program has {self.path} open. Close it there.") from error
 
 
 def _image(

@@ -82,12 +82,9 @@ def measure_screen(rig: Path | str, *, index: int | None = None, fullscreen: boo
     measured = window.calibrate_screen(index, fullscreen)
     if measured is None:
         raise FeargenError(f"The measurement was stopped, and {rig} is unchanged.")
-    width_px, height_px, px_per_mm = measured
-    values = {"index": index, "fullscreen": fullscreen, "width_px": width_px, "height_px": height_px}
-    update_rig(
-        Path(rig), "screen", values | {"px_per_mm": round(px_per_mm, 4), "calibrated_on": date.today()}
-    )
-    return px_per_mm
+    values = {"index": index, "fullscreen": fullscreen, **measured, "calibrated_on": date.today()}
+    update_rig(Path(rig), "screen", values)
+    return measured["px_per_mm"]
 
 
 def measure_noise(

@@ -1,8 +1,9 @@
 """Sessions with a person at the screen: real ones, and rehearsals."""
 
 import secrets
+import sys
 from collections.abc import Iterator, Sequence
-from contextlib import closing, contextmanager
+from contextlib import ExitStack, contextmanager
 from dataclasses import replace
 from functools import partial
 from itertools import count
@@ -10,15 +11,17 @@ from pathlib import Path
 
 from feargen.errors import FeargenError
 from feargen.experiment import window
+from feargen.experiment.admission import before_beginning, confirm_protocol
 from feargen.experiment.console import Console
 from feargen.experiment.engine import run_engine
+from feargen.experiment.operator_view import OperatorView
 from feargen.experiment.preflight import check_window, enforce, find_problems, require_lab_extra
 from feargen.experiment.provenance import make_header, make_setup
 from feargen.experiment.signals import deferred_signals
+from feargen.experiment.terminal import Terminal
 from feargen.hardware.clock import RealClock
 from feargen.hardware.rig import open_rig
-from feargen.hardware.rig_file import RigSettings, load_rig, mock_rig
-from feargen.locks import sole_owner
+from feargen.hardware.rig_file import OperatorSettings, RigSettings, load_rig, mock_rig
 from feargen.protocols import Protocol, load_protocol, make_schedule, parse_protocol
 from feargen.records import PlannedTrial
 from feargen.session_file import (
@@ -26,12 +29,16 @@ from feargen.session_file import (
     Session,
     SessionLog,
     check_participant_id,
+    find_sessions,
     make_session_folder,
     new_session_path,
     read_session,
     session_path,
 )
-from feargen.study import assign_arm
+from feargen.study.arms import reserved_arm
+from feargen.study.ledger import read_ledger
+from feargen.study.running import hold_participant
+from feargen.study.screening import try_sessions
 
 _FASTEST = 50
 
@@ -80,23 +87,48 @@ def run_session(
     require_lab_extra()
     check_participant_id(participant)
     protocol, settings, out = load_protocol(protocol), load_rig(rig), Path(out)
-    refusal = f"Another feargen is running {participant} in {out}. End that one first."
-    with sole_owner(session_path(out, participant).resolve(), refusal):
-        path = session_path(out, participant) if resume else new_session_path(out, participant)
-        earlier = _resumable(path, protocol, settings, arm, seed) if resume else None
-        if earlier:
-            # The wording may have been mended since, and the file must hold what this person read.
-            protocol = parse_protocol(earlier.header.protocol_text, str(path))
-        enforce(find_problems(settings, protocol, out), rig)
-        banner = "Mock hardware: no shock is delivered" if settings.port.box.mock else ""
-        with open_console(settings, protocol, banner=banner) as console:
-            if earlier:
-                _conduct(protocol, earlier.schedule, console, settings, path, earlier)
-            else:
-                arm = assign_arm(make_session_folder(out), protocol, participant, stratum, arm=arm)
-                schedule = make_schedule(protocol, _drawn(seed), arm)
-                header = make_header(protocol, schedule, participant)
-                _conduct(protocol, schedule.trials, console, settings, path, header)
+    if resume:
+        return _resume(protocol, settings, rig, session_path(out, participant), participant, arm, seed)
+    new_session_path(out, participant)
+    enforce(find_problems(settings, protocol, out), rig)
+    with (
+        hold_participant(make_session_folder(out), participant),
+        reserved_arm(out, protocol, participant, stratum, arm) as arm,
+    ):
+        path = new_session_path(out, participant)
+        schedule = make_schedule(protocol, _drawn(seed), arm)
+        header = make_header(protocol, schedule, participant)
+        others, _ = try_sessions(find_sessions(out))
+        with open_console(settings, protocol, banner=_mock_banner(settings), header=header) as console:
+            with before_beginning():
+                confirm_protocol(console, protocol, others)
+            _conduct(protocol, schedule.trials, console, settings, path, header)
+        return read_session(path)
+
+
+def _resume(
+    protocol: Protocol,
+    settings: RigSettings,
+    rig: Path | str,
+    path: Path,
+    participant: str,
+    arm: str | None,
+    seed: int | None,
+) -> Session:
+    read_ledger(path.parent).refuse_withdrawn(participant)
+    if not path.exists():
+        raise FeargenError(
+            f"There is no session {path} to resume. Check the ID and --out, or leave out --resume."
+        )
+    with hold_participant(path.parent, participant):
+        earlier = _resumable(path, protocol, settings, arm, seed)
+        # The wording may have been mended since, and the file must hold what this person read.
+        protocol = parse_protocol(earlier.header.protocol_text, str(path))
+        enforce(find_problems(settings, protocol, path.parent), rig)
+        with open_console(
+            settings, protocol, banner=_mock_banner(settings), header=earlier.header
+        ) as console:
+            _conduct(protocol, earlier.schedule, console, settings, path, earlier)
         return read_session(path)
 
 
@@ -116,8 +148,8 @@ def rehearse(
     Parameters
     ----------
     rig
-        A rig file whose screen and ceiling to use. Its port and speaker are never opened. Without one the
-        rehearsal is in a window, and circles are not true to size.
+        A rig file whose screen, operator's view, fonts, dial and ceiling to use. Its port and speaker are
+        never opened. Without one, a window shows both people's pages, and circles are not true to size.
     speed
         How many times faster than life, from 1 to 50.
     seed, arm
@@ -127,11 +159,19 @@ def rehearse(
     if not 1 <= speed <= _FASTEST:
         raise FeargenError(f"A rehearsal's speed is from 1 to {_FASTEST}, not {speed:g}.")
     protocol, settings = load_protocol(protocol), mock_rig()
-    if rig is not None:
+    if rig is None:
+        settings = settings.model_copy(update={"operator": OperatorSettings(view="shared")})
+    else:
         lab = load_rig(rig)
-        stimulator = settings.stimulator.model_copy(update={"ceiling_ma": lab.stimulator.ceiling_ma})
-        settings = settings.model_copy(update={"screen": lab.screen, "stimulator": stimulator})
-        enforce([problem for problem in find_problems(settings, protocol) if problem.blocking], rig)
+        panel = lab.stimulator.model_dump(include={"ceiling_ma", "range_switch"})
+        room = {"screen": lab.screen, "operator": lab.operator, "lettering": lab.lettering}
+        settings = settings.model_copy(
+            update=room | {"stimulator": settings.stimulator.model_copy(update=panel)}
+        )
+    enforce(
+        [problem for problem in find_problems(settings, protocol) if problem.blocking],
+        rig or "of a rehearsal",
+    )
     schedule = make_schedule(protocol, _drawn(seed), protocol.arms[0] if arm is None else arm)
     paths = (session_path(out, f"rehearsal-{number}") for number in count(1))
     path = next(path for path in paths if not path.exists())
@@ -140,7 +180,7 @@ def rehearse(
         f", at {speed:g} times the speed" if speed > 1 else ""
     )
     with open_console(
-        settings, protocol, banner=banner, speed=speed, true_to_size=rig is not None
+        settings, protocol, banner=banner, header=header, speed=speed, true_to_size=rig is not None
     ) as console:
         make_session_folder(out)
         _conduct(protocol, schedule.trials, console, settings, path, header)
@@ -149,19 +189,37 @@ def rehearse(
 
 @contextmanager
 def open_console(
-    rig: RigSettings, protocol: Protocol, *, banner: str = "", speed: float = 1.0, true_to_size: bool = True
+    rig: RigSettings,
+    protocol: Protocol,
+    *,
+    banner: str = "",
+    header: Header | None = None,
+    speed: float = 1.0,
+    true_to_size: bool = True,
 ) -> Iterator[Console]:
-    """The rig's window, if it is still as it was calibrated."""
+    """The rig's window, if it is still as it was calibrated, and with a `header` the operator's view."""
     if rig.screen is None:
         raise FeargenError("The screen is not calibrated. Measure it with: feargen rig screen FILE")
     clock = RealClock(speed)
-    with (
-        deferred_signals() as signals,
-        closing(window.open_window(rig.screen, clock, protocol, banner=banner)) as screen,
-    ):
+    with ExitStack() as opened:
+        signals = opened.enter_context(deferred_signals())
+        screen = window.open_window(
+            rig.screen,
+            clock,
+            protocol,
+            banner=banner,
+            operator_view=rig.operator.view,
+            fonts=rig.lettering.fonts,
+        )
+        opened.callback(screen.close)
         if true_to_size:
-            check_window(screen.size_px, rig.screen)
-        yield Console(screen, clock, signals)
+            check_window(screen.size_px, screen.monitor_px, rig.screen)
+        operator = None
+        if header:
+            title = f"Participant {header.participant}: protocol {header.protocol_name}, arm {header.arm}"
+            operator = OperatorView(Terminal(sys.stderr), f"{title}\n{banner}".strip())
+            opened.callback(operator.close)
+        yield Console(screen, clock, signals, operator)
 
 
 def _conduct(
@@ -188,10 +246,6 @@ def _conduct(
 def _resumable(
     path: Path, protocol: Protocol, rig: RigSettings, arm: str | None, seed: int | None
 ) -> Session:
-    if not path.exists():
-        raise FeargenError(
-            f"There is no session {path} to resume. Check the ID and --out, or leave out --resume."
-        )
     session = read_session(path)
     header = session.header
     if header.participant.lower() != path.stem.lower():
@@ -209,6 +263,10 @@ def _resumable(
     else:
         return session
     raise FeargenError(f"{path} cannot be resumed: {problem}.")
+
+
+def _mock_banner(rig: RigSettings) -> str:
+    return "Mock hardware: no shock is delivered" if rig.port.box.mock else ""
 
 
 def _drawn(seed: int | None) -> int:

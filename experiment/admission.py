@@ -1,0 +1,86 @@
+"""The operator's pages that come before anything is opened or written."""
+
+from collections.abc import Iterator, Sequence
+from contextlib import contextmanager
+from datetime import UTC, datetime, timedelta
+
+from feargen.errors import FeargenError, name_some
+from feargen.experiment.console import Console, Stopped
+from feargen.experiment.screen import OperatorPage
+from feargen.protocols import Protocol
+from feargen.session_file import Ending, Session, TrialStatus
+
+# After this long the electrodes have probably been off, and the same current can feel far stronger.
+LONG_GAP_S = 1800
+
+_ENDINGS = {
+    Ending.COMPLETED: "it was completed",
+    Ending.STOPPED: "the operator stopped it",
+    Ending.DECLINED: "THE PARTICIPANT CHOSE TO STOP",
+    Ending.INTERRUPTED: "it was interrupted",
+    Ending.FAULT: "a fault ended it",
+    Ending.CRASHED: "the program or the computer died",
+}
+
+
+@contextmanager
+def before_beginning() -> Iterator[None]:
+    """A stop on these pages is no ending of a session, since there is none yet."""
+    try:
+        yield
+    except Stopped as stop:
+        raise FeargenError(f"Stopped by {stop.detail} before anything began. Nothing was written.") from None
+
+
+def confirm_person(console: Console, earlier: Session) -> None:
+    """Make sure that the person in the chair is the one whose level and schedule are about to be used."""
+    participant, last = earlier.header.participant, earlier.runs[-1]
+    began = datetime.fromisoformat(earlier.runs[0].setup.started_at)
+    gap_s = max((datetime.now(UTC) - began - timedelta(seconds=earlier.last_time_s)).total_seconds(), 0)
+    begun = (earlier.trials["status"] != TrialStatus.PENDING).sum()
+    lines = [
+        f"This continues the session of {participant}, begun on {began.astimezone():%a %d %b %Y at %H:%M}.",
+        f"It got to trial {begun} of {len(earlier.trials)}, {_duration(gap_s)} ago.",
+        f"Then {_ENDINGS[last.ending]}" + (f" ({last.detail})." if last.ending == Ending.FAULT else "."),
+        *(["After so long, the level is calibrated anew."] if gap_s > LONG_GAP_S else []),
+        "",
+        "Take the consent form of the person in the chair, and type the ID that stands on it. "
+        "If that is another ID, press Escape.",
+    ]
+    console.confirm(OperatorPage("resume", "\n".join(lines), expected=participant))
+    if _declined(earlier):
+        text = (
+            f"{participant} CHOSE TO STOP this session. Go on only if they themselves asked to.\n\n"
+            "Type asked if they did. Otherwise press Escape."
+        )
+        console.confirm(OperatorPage("declined", text, expected="asked"))
+
+
+def confirm_protocol(console: Console, protocol: Protocol, others: Sequence[Session]) -> None:
+    """Ask before the first session of a protocol joins a folder that holds those of another."""
+    real = [session for session in others if not session.header.simulated]
+    if not real or any(session.header.protocol_fingerprint == protocol.fingerprint for session in real):
+        return
+    names = dict.fromkeys(
+        name + (" with other settings" if name == protocol.name else "")
+        for name in (session.header.protocol_name for session in real)
+    )
+    text = (
+        f"You are about to run the protocol {protocol.name}, but the sessions in {real[0].path.parent} "
+        f"are of {name_some(names)}.\n\nIf the protocol or the folder is a slip, press Escape. "
+        "Type mix if this study is meant to hold both."
+    )
+    console.confirm(OperatorPage("other_protocol", text, expected="mix"))
+
+
+def _declined(session: Session) -> bool:
+    """Whether the participant chose to stop, and has taken no part since."""
+    last_part = max(session.trials["run"].max(), session.calibration["run"].max(initial=0))
+    return any(run.ending == Ending.DECLINED and run.number >= last_part for run in session.runs)
+
+
+def _duration(seconds: float) -> str:
+    minutes = round(seconds / 60)
+    if minutes < 120:
+        return f"{minutes} min"
+    return f"{minutes / 60:.0f} hours" if minutes < 48 * 60 else f"{minutes / 1440:.0f} DAYS"
