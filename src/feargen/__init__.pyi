@@ -26,6 +26,11 @@ from .analysis.mixture.fitting import fit_mixture as fit_mixture
 from .analysis.mixture.fitting import pymc_model as pymc_model
 from .analysis.mixture.results import MixtureFit as MixtureFit
 from .analysis.mixture.sampler import Sampling as Sampling
+from .analysis.physiology.formats import read_recording as read_recording
+from .analysis.physiology.scoring import score_study as score_study
+from .analysis.physiology.skin_conductance import score_skin_conductance as score_skin_conductance
+from .analysis.physiology.startle import score_startle as score_startle
+from .analysis.physiology.synthetic import write_recordings as write_recordings
 from .analysis.power import PowerResults as PowerResults
 from .analysis.power import simulate_power as simulate_power
 from .analysis.prior_check import check_priors as check_priors

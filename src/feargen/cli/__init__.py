@@ -8,7 +8,7 @@ import sys
 
 import typer
 
-from feargen.cli import gradients, mixture, power, protocol, report, rig, sessions, study, trials
+from feargen.cli import gradients, mixture, physiology, power, protocol, report, rig, sessions, study, trials
 from feargen.cli.groups import export, reproduce
 from feargen.errors import FeargenError
 
@@ -21,7 +21,7 @@ app = typer.Typer(
     rich_markup_mode=None,
     pretty_exceptions_enable=False,
 )
-for commands in (sessions, protocol, rig, study, trials, mixture, gradients, power, report):
+for commands in (sessions, protocol, rig, study, trials, physiology, mixture, gradients, power, report):
     app.add_typer(commands.app)
 app.add_typer(reproduce, name="reproduce")
 app.add_typer(export, name="export")

@@ -1,0 +1,1 @@
+"""From a recorder's file to startle and skin conductance scores for each trial."""
