@@ -7,7 +7,7 @@ from typing import Any
 import numpy as np
 from scipy import special
 
-from feargen.analysis.gradients.designs import PAPER_MODELS, Columns, Design, matrix
+from feargen.analysis.gradients.designs import PAPER_MODELS, Columns, Design, matrix, term_parts
 from feargen.analysis.gradients.fits import Fit
 
 
@@ -42,7 +42,7 @@ def variance_explained(fits: Sequence[Fit]) -> Iterator[dict[str, Any]]:
         if number not in by_number or model.baseline not in by_number:
             continue
         fit, baseline = by_number[number], by_number[model.baseline]
-        variances = (np.diag(each.result.random_cov[0]) for each in (baseline, fit))
+        variances = (np.diag(each.random_cov) for each in (baseline, fit))
         for term, before, after in zip(fit.random_terms, *variances, strict=True):
             has_variance = before > 1e-8 * baseline.result.residual_var[0]
             yield {
@@ -60,7 +60,13 @@ def _is_nested(small: Design, large: Design) -> bool:
     return (
         small.rows.index.equals(large.rows.index)
         and _spans(large.fixed, small.fixed)
-        and all(any(_spans(outer, inner) for outer in large.random) for inner in small.random)
+        and all(
+            any(
+                outer.within == inner.within and _spans(outer.columns, inner.columns)
+                for outer in large.random
+            )
+            for inner in small.random
+        )
     )
 
 
@@ -70,4 +76,4 @@ def _spans(outer: Columns, inner: Columns) -> bool:
 
 
 def _fixed_terms(design: Design) -> set[frozenset[str]]:
-    return {frozenset(term.split(":")) for term in design.fixed}
+    return {frozenset(term_parts(term)) for term in design.fixed}

@@ -2,6 +2,8 @@
 
 import pandas as pd
 
+from feargen.analysis.gradients.between import is_number
+from feargen.analysis.gradients.repeated_measures import median_split
 from feargen.analysis.tables.person_variables import PersonVariables
 from feargen.errors import FeargenError, name_some, note
 
@@ -30,6 +32,28 @@ def choose_covariate(
 def as_groups(u: pd.Series) -> pd.Series:
     """Values as the names of groups, so 2.0 is "2"."""
     return u.map("{:.15g}".format) if pd.api.types.is_float_dtype(u) else u.astype(str)
+
+
+def as_compared(u: pd.Series) -> pd.Series:
+    """The covariate outside the mixed models, where a number with two values is two groups."""
+    if is_number(u) and u.nunique() > 2:
+        return u
+    return as_groups(u).astype(pd.CategoricalDtype(as_groups(u.sort_values()).unique()))
+
+
+def as_shown(u: pd.Series) -> pd.Series:
+    """The groups that a figure can show: a number is split at its median, as evenly as ties allow."""
+    if not is_number(u):
+        return u
+    halves = min(
+        (split_at_median(u, high) for high in (True, False)), key=lambda each: each.value_counts().max()
+    )
+    return halves.cat.rename_categories(lambda half: f"{half} {u.name}")
+
+
+def split_at_median(u: pd.Series, median_goes_high: bool) -> pd.Series:
+    codes = median_split(u.to_numpy(), median_goes_high=median_goes_high)
+    return pd.Series(pd.Categorical.from_codes(codes, ["low", "high"]), u.index, name=u.name)
 
 
 def _default_name(variables: PersonVariables) -> str | None:

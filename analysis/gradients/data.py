@@ -1,25 +1,53 @@
-"""From trials, or a ready table of `participant, d, y`, to each person's mean rating of each stimulus."""
+"""From trials, or a ready table of `participant, d, y`, to the ratings of the test and their means."""
 
+from collections.abc import Iterable, Sequence
 from dataclasses import dataclass
 from pathlib import Path
 
 import numpy as np
 import pandas as pd
 
+from feargen.analysis.gradients.cells import MINUS, PLUS, TEST, Analysis, varying, with_values
 from feargen.analysis.gradients.steps import place_trials
+from feargen.analysis.gradients.within import PARTS, as_levels, check_size, equal_parts, find_factors
 from feargen.analysis.tables import Source, StudyRecord, read_record
 from feargen.errors import name_some, note
+from feargen.records import CS_MINUS, CS_PLUS, GENERALIZATION, HABITUATION, PRACTICE, TEST_STIMULUS
+
+_BY_VALUE = ("towards smaller values", "towards larger values")
+_BY_CS_MINUS = ("away from the CS−", "towards the CS−")
 
 
 @dataclass(frozen=True)
 class GradientData:
-    ratings: pd.DataFrame  # participant, position, role, design, y: every test rating, in the order given
-    means: pd.DataFrame  # participant, position, d, y: the rows of the mixed models
+    test: (
+        Analysis  # its rows are the ratings in the order given, also with position, role, design and session
+    )
+    trials: (
+        pd.DataFrame | None
+    )  # participant, session, phase, role, y and the factors; None for a table of means
+    factors: list[str]  # those that are columns of the input, also if they vary only outside the test
+    sides: tuple[str, str]  # where negative and positive positions lie
+    signed: bool
     simulated: bool
+
+    def means(self, factors: Sequence[str] = ()) -> pd.DataFrame:
+        """`participant, position, d, y` and the factors. The rows of a table of means stay as they are."""
+        rows = self.test.rows
+        if self.trials is not None:
+            rows = rows.groupby(["participant", *factors, "position"])["y"].mean().reset_index()
+        d = rows["position"] if self.signed else rows["position"].abs()
+        rows = rows.assign(participant=rows["participant"].astype(str), d=d)
+        return rows[["participant", *factors, "position", "d", "y"]].reset_index(drop=True)
 
 
 def gradient_table(
-    inputs: Source, *, mapping: str | Path | None = None, signed: bool = False, pool: bool = False
+    inputs: Source,
+    *,
+    mapping: str | Path | None = None,
+    signed: bool = False,
+    pool: bool = False,
+    outcome: str | None = None,
 ) -> pd.DataFrame:
     """Each person's mean rating of each stimulus over the test blocks, without reacquisition.
 
@@ -29,6 +57,8 @@ def gradient_table(
         As for `read_trials`.
     signed
         Keep the side of the CS+ in `d`. Counterbalancing arms are mirrored, so that the CS- is positive.
+    outcome
+        The column to average. By default, expectancy.
 
     Returns
     -------
@@ -36,56 +66,108 @@ def gradient_table(
         `participant`, `d` (steps from the CS+) and `y`, with a row for each person and stimulus. Stimuli on
         either side of the CS+ keep their own rows, even where they share a `d`.
     """
-    data = read_gradients(read_record(inputs, mapping=mapping, pool=pool, allow_means=True), signed)
-    return data.means[["participant", "d", "y"]]
+    record = read_record(inputs, mapping=mapping, pool=pool, allow_means=True)
+    return read_gradients(record, record.outcome(outcome).name, (), signed).means()[["participant", "d", "y"]]
 
 
-def read_gradients(record: StudyRecord, signed: bool) -> GradientData:
-    return _from_trials(record.trials, signed) if record.means is None else _from_table(record.means)
-
-
-def _from_trials(trials: pd.DataFrame, signed: bool) -> GradientData:
-    places = place_trials(trials)
-    ratings = trials[["participant", "role"]].assign(**places, y=trials["expectancy"])
-    placed = ratings["position"].notna()
-    ratings = _rated(ratings[placed], trials.loc[placed, "phase"] == "generalization")
-    means = stimulus_means(ratings)
-    means.insert(2, "d", means["position"] if signed else means["position"].abs())
-    return GradientData(ratings, means, bool(trials["simulated"].any()))
-
-
-def _from_table(table: pd.DataFrame) -> GradientData:
-    ratings = table[["participant"]].assign(
-        position=table["d"], role=np.where(table["d"] == 0, "CS+", "TS"), design=0, y=table["y"]
+def read_gradients(record: StudyRecord, outcome: str, within: Iterable[str], signed: bool) -> GradientData:
+    table = record.table
+    factors = find_factors(table, within)
+    rows = table.filter(["phase", "role", "pair", "session"]).assign(
+        participant=pd.Categorical(table["participant"], table["participant"].unique()), y=table[outcome]
     )
-    ratings = _rated(ratings, True)
-    if ratings.duplicated(["participant", "position"]).any():
-        note("Some people have several rows at one d. The ANOVA and the indices use their mean.")
-    means = ratings.assign(d=ratings["position"])[["participant", "position", "d", "y"]]
-    simulated = "simulated" in table and table["simulated"].astype(str).str.match("(?i)true|yes|1").any()
-    return GradientData(ratings, means, bool(simulated))
+    if "session" not in rows:
+        rows["session"] = 1
+    columns = [name for name in factors if name in table]
+    rows = rows.assign(**{name: as_levels(table[name]) for name in columns if name != "phase"})
+    simulated = "simulated" in table and any(
+        str(value).lower().startswith(("true", "yes", "1")) for value in table["simulated"].unique()
+    )
+    if record.means is not None:
+        role = np.where(table["d"] == 0, CS_PLUS, TEST_STIMULUS)
+        test = _test(rows.assign(position=table["d"], role=role, design=0), factors, [])
+        if test.rows.duplicated(["participant", "position", *test.factors]).any():
+            note("Some people have several rows at one d. The ANOVA and the indices use their mean.")
+        return GradientData(
+            test, None, columns, ("towards negative d", "towards positive d"), True, simulated
+        )
+
+    places = place_trials(table)
+    placed = rows.assign(**places, **table.filter(["stimulus_class", "stimulus"]))
+    placed = placed[places["position"].notna()]
+    in_test = _in_test(placed)
+    test = _test(placed.assign(y=placed["y"].where(in_test)), factors, ["session", "phase"])
+    side = np.sign(places["cs_minus_side"].sum())
+    sides = {0: _BY_VALUE, 1: _BY_CS_MINUS, -1: _BY_CS_MINUS[::-1]}[side]
+    return GradientData(test, rows, [name for name in columns if name != "phase"], sides, signed, simulated)
 
 
-def _rated(ratings: pd.DataFrame, in_test: pd.Series | bool) -> pd.DataFrame:
-    rated = ratings[ratings["y"].notna() & in_test].reset_index(drop=True)
-    people = pd.Index(ratings["participant"].unique())
-    if len(unrated := people.difference(rated["participant"].unique(), sort=False)):
+def _in_test(trials: pd.DataFrame) -> pd.Series:
+    """The generalization phase, or in a study without one, the phases that have test stimuli."""
+    phase = trials["phase"]
+    if (phase == GENERALIZATION).any():
+        return phase == GENERALIZATION
+    stages = pd.MultiIndex.from_frame(trials[["session", "phase"]])
+    in_test = stages.isin(stages[trials["role"] == TEST_STIMULUS]) & ~phase.isin([HABITUATION, PRACTICE])
+    if in_test.any():
+        note(f"With no test phase, the gradients are those of {' and '.join(phase[in_test].unique())}.")
+    return in_test
+
+
+def _test(rows: pd.DataFrame, asked: list[str], occasions: list[str]) -> Analysis:
+    """A test that people took on several `occasions` gets these as factors, asked for or not."""
+    people = pd.Index(rows["participant"].unique())
+    rated = rows[rows["y"].notna()]
+    if len(rated) and len(unrated := people.difference(rated["participant"].unique(), sort=False)):
         note(
             f"Participant {name_some(unrated)} is left out of the gradient analyses: "
-            "no rating in the generalization phase.",
+            "no rating in the generalization phase."
         )
-    return rated
+    parts = [name for name in asked if name in PARTS and name not in rated]
+    columns = list(varying(rated, [name for name in asked if name not in parts]))
+    for name in varying(rated, occasions):
+        # A factor such as block or day may already tell the occasions apart.
+        if rated.groupby(["participant", *columns])[name].nunique().median() > 1:
+            note(f"People took the test in more than one {name}, so {name} is a factor, as with --within.")
+            rated = rated.assign(**{name: as_levels(rated[name])})
+            columns.append(name)
+    if "phase" in columns:
+        rated["phase"] = pd.Categorical(rated["phase"], rated["phase"].unique().tolist())
+    for name in parts:
+        rated[name] = equal_parts(rated, name, ["position", *columns])
+    factors = varying(rated, dict.fromkeys([*(name for name in asked if name in columns + parts), *columns]))
+    for name in asked:
+        if len(rated) and name not in factors:
+            note(f"The gradients are not split by {name}: most people have only one {name} in the test.")
+    check_size(rated, factors)
+    if unassigned := rated[list(factors)].isna().any(axis=1).sum():
+        note(f"{unassigned} rating(s) of the test have no {' or no '.join(factors)}, and are left out.")
+    rated = with_values(rated, factors)
+    positions, codes = np.unique(rated["position"], return_inverse=True)
+    rated["stimulus"] = pd.Categorical.from_codes(codes, _stimulus_names(rated))
+    return Analysis(TEST, rated, factors, positions)
 
 
-def stimulus_means(ratings: pd.DataFrame) -> pd.DataFrame:
-    """`participant, position, y`, with people in the order of `ratings` and stimuli by position."""
-    rank, people = pd.factorize(ratings["participant"])
-    means = ratings["y"].groupby([rank, ratings["position"]]).mean().rename_axis(["participant", "position"])
-    table = means.reset_index()
-    return table.assign(participant=people[table["participant"]])
-
-
-def by_stimulus(ratings: pd.DataFrame) -> pd.DataFrame:
-    """Mean ratings with a row for each person and a column for each position."""
-    wide = stimulus_means(ratings).pivot(index="participant", columns="position", values="y")
-    return wide.reindex(ratings["participant"].unique())
+def _stimulus_names(rows: pd.DataFrame) -> list[str]:
+    """By position: a CS by its role, and any other by its class, its name or its step."""
+    seen = rows.filter(["position", "role", "stimulus_class", "stimulus"]).drop_duplicates().replace("", None)
+    # In mirrored arms, one name stands at two positions.
+    shared = [
+        seen.groupby("position")[column].first()
+        for column in ("stimulus_class", "stimulus")
+        if column in seen and (seen.groupby("position")[column].nunique() <= 1).all()
+    ]
+    names = {}
+    for position, roles in seen.groupby("position")["role"]:
+        step = f"{position:+.10g}".replace("-", "−")
+        own = next(
+            (
+                each[position]
+                for each in shared
+                if str(each[position])[0].isalpha() and pd.notna(each[position])
+            ),
+            step,
+        )
+        names[step] = PLUS if position == 0 else MINUS if (roles == CS_MINUS).all() else own
+    labels = list(names.values())
+    return [name if labels.count(name) == 1 else f"{name} ({step})" for step, name in names.items()]

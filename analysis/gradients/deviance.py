@@ -7,46 +7,11 @@ Z'Z form one pattern, so an evaluation on a balanced study costs the same for 20
 Axes: s study, g pattern, k and l entries of theta, q random effect, m column of W.
 """
 
-from dataclasses import dataclass, replace
-from typing import Self
+from dataclasses import dataclass
 
 import numpy as np
-from numpy.typing import NDArray
 
-type Array = NDArray[np.float64]
-
-
-@dataclass(frozen=True)
-class Moments:
-    """Sufficient statistics of studies that share Z, and whose W has orthonormal columns."""
-
-    rows: int
-    people: NDArray[np.intp]  # (g,) how many have each pattern
-    ztz: Array  # (g, q, q)
-    ztw_products: Array  # (s, g q q, m m): Z'W times Z'W, summed over a pattern's people
-
-    @classmethod
-    def from_people(cls, rows: int, ztz: Array, ztw: Array) -> Self:
-        """Pool each person's Z'Z (people, q, q) and Z'W (s, people, q, m) by pattern."""
-        studies, _, q, m = ztw.shape
-        _, first, pattern, people = np.unique(
-            ztz.round(11), axis=0, return_index=True, return_inverse=True, return_counts=True
-        )
-        members = [ztw[:, pattern.ravel() == g].reshape(studies, -1, q * m) for g in range(len(first))]
-        products = np.stack([each.mT @ each for each in members], axis=1).reshape(studies, -1, q, m, q, m)
-        return cls(rows, people, ztz[first], products.swapaxes(3, 4).reshape(studies, -1, m * m))
-
-    @property
-    def columns(self) -> int:
-        return round(self.ztw_products.shape[-1] ** 0.5)
-
-    def of(self, studies: NDArray[np.intp]) -> Self:
-        return replace(self, ztw_products=self.ztw_products[studies])
-
-    def sandwich(self, middle: Array) -> Array:
-        """Sum W'Z middle Z'W over people: (s, ..., g, q, q) to (s, ..., m, m)."""
-        summed = middle.reshape(len(middle), -1, self.ztw_products.shape[1]) @ self.ztw_products
-        return summed.reshape(*middle.shape[:-3], self.columns, self.columns)
+from feargen.analysis.gradients.moments import Array, Moments
 
 
 class Profile:
@@ -91,8 +56,7 @@ class Profile:
         scaled = self.residual_weights / np.sqrt(self.residual_ss)[:, None]
         residual_part = scaled[:, :, None] * scaled[:, None, :]
         fixed_part = np.pad(self.xtx_inverse, ((0, 0), (0, 1), (0, 1)))
-        weights = (df * residual_part + self._reml * fixed_part).reshape(len(scaled), -1, 1)
-        observed = kept @ (moments.ztw_products @ weights).reshape(kept.shape) @ kept.mT
+        observed = kept @ moments.by_pattern(df * residual_part + self._reml * fixed_part) @ kept.mT
         expected = moments.people[:, None, None] * precision
         by_cov = (expected - observed).sum(axis=1)
 

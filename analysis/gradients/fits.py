@@ -1,6 +1,8 @@
 """One fitted model, and its rows of the result tables."""
 
+from collections.abc import Sequence
 from dataclasses import dataclass
+from functools import cached_property
 from typing import Any
 
 import numpy as np
@@ -9,8 +11,8 @@ from numpy.typing import NDArray
 from scipy import special
 
 from feargen.analysis.gradients.designs import PAPER_MODELS, Design, matrix
-from feargen.analysis.gradients.deviance import Array
 from feargen.analysis.gradients.mixed_model import MixedFit, MixedModel
+from feargen.analysis.gradients.moments import Array
 from feargen.errors import FeargenError, TooLittleDataError
 
 METHODS = ("ML", "REML")
@@ -30,13 +32,19 @@ class Fit:
 
     @property
     def random_terms(self) -> list[str]:
-        return [term for block in self.design.random for term in block]
+        return [name for term in self.design.random for name in term.names]
+
+    @property
+    def random_cov(self) -> Array:
+        """The covariances of `random_terms`. A term's further sets of effects only repeat them."""
+        is_first = [np.indices(block.shape[1:])[0].ravel() == 0 for block in self._blocks]
+        return self.result.random_cov[0][np.ix_(*[np.concatenate(is_first)] * 2)]
 
     def summary(self) -> dict[str, Any]:
         """Fit statistics, with the R² of Nakagawa and Schielzeth (2013) as Johnson (2014) extends it."""
         rows, z = self.design.rows, self._z()
         fixed_var = self._population().var(ddof=1)
-        random_var = np.einsum("na,ab,nb->", z, self.result.random_cov[0], z) / len(z)
+        random_var = (z @ self.result.random_cov[0] * z).sum() / len(z)
         total_var = fixed_var + random_var + self.result.residual_var[0]
         return self._labels() | {
             "minus_2_loglik": self.minus_2_loglik,
@@ -69,18 +77,27 @@ class Fit:
         }
         return pd.DataFrame(self._labels() | columns)
 
+    def tests(self) -> list[dict[str, Any]]:
+        """An F test of each term, with all of its coefficients at once."""
+        rows = []
+        for term, weights in self.design.hypotheses().items():
+            f, df = self.result.f_test(weights)
+            p = special.fdtrc(len(weights), df, f)
+            rows.append(self._labels() | {"term": term, "F": f, "df1": len(weights), "df2": df, "p": p})
+        return rows
+
     def random_covariances(self) -> list[dict[str, Any]]:
-        cov, terms = self.result.random_cov[0], self.random_terms
+        cov, terms = self.random_cov, self.random_terms
         return [
             self._labels() | {"term": terms[column], "with_term": terms[row], "covariance": cov[row, column]}
             for column in range(len(terms))
             for row in range(column, len(terms))
         ]
 
-    def predictions(self) -> pd.DataFrame:
+    def predictions(self, within: Sequence[str]) -> pd.DataFrame:
         rows, population = self.design.rows, self._population()
         own = (self._z() * self.result.random_effects[0, _person(self.design)]).sum(axis=1)
-        columns = {name: rows[name].array for name in ("participant", "position", "d", "y")}
+        columns = {name: rows[name].array for name in ("participant", *within, "position", "d", "y")}
         return pd.DataFrame(
             self._labels() | columns | {"predicted": population + own, "population": population}
         )
@@ -92,7 +109,11 @@ class Fit:
         return matrix(self.design.fixed) @ self.result.estimate[0]
 
     def _z(self) -> Array:
-        return np.hstack([matrix(block) for block in self.design.random])
+        return np.hstack([block.reshape(len(block), -1) for block in self._blocks])
+
+    @cached_property
+    def _blocks(self) -> list[Array]:
+        return [term.block(self.design.rows) for term in self.design.random]
 
 
 def fit_model(table: pd.DataFrame, model: int = 3, method: str = "reml") -> pd.DataFrame:
@@ -127,23 +148,26 @@ def fit_model(table: pd.DataFrame, model: int = 3, method: str = "reml") -> pd.D
     rows = table[needed].dropna()
     if "u" in rows and rows["u"].nunique() < 2:
         raise TooLittleDataError(f"Model {model} needs a u that differs between people")
-    fit = fit_design(model, PAPER_MODELS[model].design(rows), method_name(method))
+    (fit,) = fit_design(model, PAPER_MODELS[model].design(rows), [method_name(method)])
     return fit.coefficients().assign(singular=bool(fit.result.singular[0])).set_index("term")
 
 
-def fit_design(model: int, design: Design, method: str) -> Fit:
+def fit_design(model: int, design: Design, methods: Sequence[str]) -> list[Fit]:
     if design.rows.empty:
         raise TooLittleDataError("there are no ratings to fit")
     mixed = MixedModel(
         matrix(design.fixed)[None],
         design.rows["y"].to_numpy(float)[None],
-        [matrix(block) for block in design.random],
+        [term.block(design.rows) for term in design.random],
         _person(design),
     )
-    result = mixed.fit(reml=method == "REML")
-    if not result.converged[0]:
-        raise TooLittleDataError(f"its {method} fit did not converge")
-    return Fit(model, method, design, mixed.parameters, result)
+    fits = [
+        Fit(model, method, design, mixed.parameters, mixed.fit(reml=method == "REML")) for method in methods
+    ]
+    for fit in fits:
+        if not fit.result.converged[0]:
+            raise TooLittleDataError(f"its {fit.method} fit did not converge")
+    return fits
 
 
 def method_name(method: str) -> str:

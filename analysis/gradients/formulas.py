@@ -1,7 +1,7 @@
 """A user's own formula, in lme4's notation, as design matrices."""
 
 import re
-from collections.abc import Iterator
+from collections.abc import Iterator, Sequence
 from contextlib import contextmanager
 from itertools import pairwise
 
@@ -11,7 +11,7 @@ from formulaic import Formula
 from formulaic.errors import FormulaicError
 from formulaic.transforms import TRANSFORMS
 
-from feargen.analysis.gradients.designs import INTERCEPT, Columns, Design
+from feargen.analysis.gradients.designs import INTERCEPT, Columns, Design, RandomTerm, term_parts, variable_of
 from feargen.analysis.tables.person_variables import PersonVariables
 from feargen.errors import FeargenError, name_some, note
 
@@ -21,11 +21,15 @@ R_FUNCTIONS = {"factor": TRANSFORMS["C"], "sqrt": np.sqrt, "abs": np.abs}
 _RANDOM_TERM = re.compile(r"\((?P<effects>[^|]*)(?P<bar>\|\|?)(?P<group>[^|]*)\)")
 
 
-def formula_design(formula: str, rows: pd.DataFrame, variables: PersonVariables) -> Design:
+def formula_design(
+    formula: str, rows: pd.DataFrame, within: Sequence[str], variables: PersonVariables
+) -> Design:
     """Apply `formula` to the `rows` that have all of its variables."""
     with _explained(formula):
-        fixed, random = _parse(formula)
-        names = {str(name) for part in (fixed, *random) for name in part.required_variables}
+        fixed, random = _parse(formula, within)
+        names = {
+            str(name) for part in (fixed, *(part for part, _ in random)) for name in part.required_variables
+        }
         for name in sorted(names - {*rows.columns, *R_FUNCTIONS}):
             values = rows["participant"].map(variables.values(name))
             if len(missing := rows.loc[values.isna(), "participant"].unique()):
@@ -35,7 +39,9 @@ def formula_design(formula: str, rows: pd.DataFrame, variables: PersonVariables)
             rows = rows.assign(**{name: values}).dropna()
         if "y" in names:
             raise ValueError("y cannot predict itself")
-        return Design(formula, rows, _columns(fixed, rows), tuple(_columns(part, rows) for part in random))
+        raw = _raw_columns(fixed, rows)
+        terms = tuple(RandomTerm(_in_r_terms(_raw_columns(part, rows)), levels) for part, levels in random)
+        return Design(formula, rows, _in_r_terms(raw), terms, _dummies(raw))
 
 
 @contextmanager
@@ -43,7 +49,8 @@ def _explained(formula: str) -> Iterator[None]:
     try:
         yield
     except FeargenError as error:
-        raise FeargenError(f"In the formula '{formula}': {error}") from error
+        hint = "A factor that varies within people needs --within too."
+        raise FeargenError(f"In the formula '{formula}': {error} {hint}") from error
     except (FormulaicError, SyntaxError, ValueError, TypeError) as error:
         reason = str(error).partition("\n")[0].rstrip(".")
         raise FeargenError(
@@ -51,8 +58,8 @@ def _explained(formula: str) -> Iterator[None]:
         ) from error
 
 
-def _parse(formula: str) -> tuple[Formula, list[Formula]]:
-    """The fixed part, and a part for each block of random effects."""
+def _parse(formula: str, within: Sequence[str]) -> tuple[Formula, list[tuple[Formula, tuple[str, ...]]]]:
+    """The fixed part, and each block of random effects with the factors that it varies by within people."""
     response, _, right = formula.replace("^", "**").partition("~")
     if response.strip() != "y" or "~" in right:
         raise ValueError("it must start with 'y ~'")
@@ -62,16 +69,27 @@ def _parse(formula: str) -> tuple[Formula, list[Formula]]:
     fixed, random = right, []
     for bracket in _outer_brackets(right):
         if term := _RANDOM_TERM.fullmatch(bracket):
-            if term["group"].strip() != "participant":
-                raise ValueError(f"random effects vary by participant, not by '{term['group'].strip()}'")
             if not re.search(rf"(^|\+)\s*{re.escape(bracket)}\s*($|[+-])", fixed):
                 raise ValueError("a random term is joined to the others by +")
             fixed = re.sub(rf"(^|\+)\s*{re.escape(bracket)}", "", fixed, count=1)
             effects = Formula(term["effects"])
-            random += [Formula([effect]) for effect in effects] if term["bar"] == "||" else [effects]
+            parts = [Formula([effect]) for effect in effects] if term["bar"] == "||" else [effects]
+            random += [(part, levels) for levels in _groupings(term["group"], within) for part in parts]
     if not random or "|" in fixed:
         raise ValueError("it needs its random effects in brackets, such as (1 | participant)")
     return Formula(fixed.strip() or "1"), random
+
+
+def _groupings(group: str, within: Sequence[str]) -> list[tuple[str, ...]]:
+    """As in R, participant/block is short for participant and participant:block."""
+    names = [name.strip(" `") for name in re.split("[:/]", group)]
+    levels = tuple(name for name in names if name != "participant")
+    nests = "/" in group
+    if len(levels) != len(names) - 1 or (nests and (names[0] != "participant" or ":" in group)):
+        raise ValueError(f"random effects vary by participant, not by '{group.strip()}'")
+    if unknown := [name for name in levels if name not in (*within, "position", "d")]:
+        raise ValueError(f"'{unknown[0]}' must be named with --within")
+    return [levels[:depth] for depth in range(len(levels) + 1)] if nests else [levels]
 
 
 def _without_calls(text: str) -> str:
@@ -90,15 +108,28 @@ def _outer_brackets(text: str) -> Iterator[str]:
     return (text[start:end] for start, end in pairwise(outside) if end - start > 1)
 
 
-def _columns(part: Formula, rows: pd.DataFrame) -> Columns:
+def _raw_columns(part: Formula, rows: pd.DataFrame) -> Columns:
     with np.errstate(all="ignore"):
         table = part.get_model_matrix(rows, context=R_FUNCTIONS, na_action="ignore")
-    columns = {_as_in_r(name): table[name].to_numpy(float) for name in table.columns}
+    columns = {name: table[name].to_numpy(float) for name in table.columns}
     if not columns:
         raise ValueError("its fixed part and each random term need at least one effect")
     if undefined := [name for name, column in columns.items() if not np.isfinite(column).all()]:
-        raise ValueError(f"{name_some(undefined)} has no value in some rows (d is 0 at the CS+)")
+        raise ValueError(
+            f"{name_some(map(_as_in_r, undefined))} has no value in some rows (d is 0 at the CS+)"
+        )
     return columns
+
+
+def _in_r_terms(columns: Columns) -> Columns:
+    return {_as_in_r(name): column for name, column in columns.items()}
+
+
+def _dummies(columns: Columns) -> dict[str, float]:
+    """formulaic marks with "[T." the columns that set a level against the first."""
+    parts = {_as_in_r(part) for name in columns for part in term_parts(name) if "[T." in part}
+    variables = [variable_of(part) for part in parts]
+    return {part: 1 / (variables.count(variable_of(part)) + 1) for part in parts}
 
 
 def _as_in_r(name: str) -> str:

@@ -1,72 +1,107 @@
 """Each person's gradient in three numbers, and how reliable those are."""
 
-from typing import Any
+from typing import Any, NamedTuple
 
 import numpy as np
 import pandas as pd
 
-from feargen.analysis.gradients.data import by_stimulus
+from feargen.analysis.gradients.cells import Analysis, cell_means
+from feargen.analysis.gradients.group_tests import Meanings, Row, one_score, with_holm
 from feargen.errors import TooLittleDataError, if_supported, name_some, note
+from feargen.records import CS_MINUS
 
-INDICES = ["level", "difference", "linear_deviation"]
+
+class Index(NamedTuple):
+    label: str
+    needs: str
+    meanings: Meanings
+
+
+INDICES = {
+    "level": Index("level", "every stimulus", ("a higher level", "a lower level")),
+    "difference": Index(
+        "CS difference",
+        "the CS+ and the CS- or farthest stimuli",
+        ("a larger CS difference", "a smaller CS difference"),
+    ),
+    "linear_deviation": Index(
+        "linear deviation",
+        "every stimulus, with a CS+ and 2 more",
+        (
+            "a gradient that sags more below a straight line",
+            "a gradient that sags less below a straight line",
+        ),
+    ),
+}
 FEWEST_FOR_RELIABILITY = 4
 
 
-def gradient_indices(ratings: pd.DataFrame) -> tuple[pd.DataFrame, list[dict[str, Any]]]:
-    """The indices by participant, and a row on each one's split-half reliability."""
-    ratings = ratings.assign(half=ratings.groupby(["participant", "position"]).cumcount() % 2)
-    parts = []
-    for _, design in ratings.groupby("design"):
-        roles = _roles(design)
-        wide = [
-            by_stimulus(each) for each in (design, design[design["half"] == 0], design[design["half"] == 1])
-        ]
-        indices = [_indices(each.reindex(columns=roles.index), roles) for each in wide]
-        parts.append(pd.concat(indices, axis=1, keys=["all", "odd", "even"]))
-    table = pd.concat(parts).reindex(ratings["participant"].unique())
-    _note_gaps(table["all"])
-    if not (ratings["role"] == "CS-").any() and table["all", "difference"].notna().any():
-        note(
-            "No stimulus is marked as the CS-, so the farthest from the CS+ stand in for it in the indices.",
-        )
-    reliability = []
-    if table["even"].isna().all(axis=None):
-        note("Split-half reliability is left out: it needs two or more ratings of each stimulus.")
-    else:
-        for index in table["all"].dropna(axis=1, how="all"):
-            with if_supported(f"The reliability of {index}"):
-                reliability.append({"index": index} | _split_half(table["odd", index], table["even", index]))
-    return table["all"].rename_axis("participant").reset_index(), reliability
-
-
-def _roles(design: pd.DataFrame) -> pd.Series:
-    """The role of each position. Without a CS-, the farthest stimuli stand in."""
-    positions = pd.Index(design["position"].unique())
-    distance = np.abs(positions)
-    marked = design.loc[design["role"] == "CS-", "position"]
-    is_cs_minus = positions.isin(marked) if len(marked) else distance == distance.max()
-    return pd.Series(np.select([distance == 0, is_cs_minus], ["CS+", "CS-"], "TS"), positions)
-
-
-def _indices(means: pd.DataFrame, roles: pd.Series) -> pd.DataFrame:
-    """A mean over some of the stimuli would not compare with other people's, so a gap gives NaN."""
-    cs_plus, cs_minus, test_stimuli = (
-        means.loc[:, roles == role].mean(axis=1, skipna=False) for role in ("CS+", "CS-", "TS")
-    )
-    values = (means.mean(axis=1, skipna=False), cs_plus - cs_minus, (cs_plus + cs_minus) / 2 - test_stimuli)
-    return pd.DataFrame(dict(zip(INDICES, values, strict=True)))
-
-
-def _note_gaps(indices: pd.DataFrame) -> None:
-    needs = (
-        "every stimulus",
-        "the CS+ and the CS- or farthest stimuli",
-        "every stimulus, with a CS+ and 2 more",
-    )
-    for index, need in zip(INDICES, needs, strict=True):
-        if len(people := indices.index[indices[index].isna()]):
+def gradient_indices(test: Analysis) -> pd.DataFrame:
+    """The indices, by participant."""
+    indices = _indices(test, test.rows)
+    for name, index in INDICES.items():
+        if len(people := indices.index[indices[name].isna()]):
             who = "everyone" if len(people) == len(indices) else f"participant {name_some(people)}"
-            note(f"The index {index} is left out for {who}: it needs a rating of {need}.")
+            note(f"The index {index.label} is left out for {who}: it needs a rating of {index.needs}.")
+    if not (test.rows["role"] == CS_MINUS).any() and indices["difference"].notna().any():
+        note("No stimulus is marked as the CS-, so the farthest from the CS+ stand in for it in the indices.")
+    return indices
+
+
+def session_indices(test: Analysis) -> pd.DataFrame:
+    """The indices by participant and session, for each session in which a person took the test."""
+    parts = [
+        _indices(test, rows).loc[rows["participant"].unique().tolist()].reset_index().assign(session=session)
+        for session, rows in test.rows.groupby("session")
+    ]
+    return pd.concat(parts, ignore_index=True)
+
+
+def reliability_rows(test: Analysis, indices: pd.DataFrame) -> list[Row]:
+    half = test.rows.groupby(["participant", "position"]).cumcount() % 2
+    odd, even = (_indices(test, test.rows[half == each]) for each in (0, 1))
+    if even.isna().all(axis=None):
+        note("Split-half reliability is left out: it needs two or more ratings of each stimulus.")
+        return []
+    rows = []
+    for index in indices.dropna(axis=1, how="all"):
+        with if_supported(f"The reliability of {INDICES[index].label}"):
+            rows.append({"index": index} | _split_half(odd[index], even[index]))
+    return rows
+
+
+def index_tests(indices: pd.DataFrame, u: pd.Series) -> tuple[list[Row], list[Row]]:
+    """A row for each index, and the rows of any pairs of groups."""
+    rows, pairs = [], []
+    for name in indices.dropna(axis=1, how="all"):
+        with if_supported(f"The test of the index {INDICES[name].label}"):
+            row, by_pair = one_score(indices[name], u, INDICES[name].meanings)
+            rows.append(row | {"index": name, "label": INDICES[name].label})
+            pairs += [pair | {"table": "index_tests", "measure": name} for pair in by_pair]
+    return with_holm(rows), pairs
+
+
+def _indices(test: Analysis, rows: pd.DataFrame) -> pd.DataFrame:
+    """From these `rows` of the test. A mean over fewer stimuli would not compare, so a gap gives NaN."""
+    cells = cell_means(rows, ["stimulus"])
+    distance = np.abs(np.asarray(test.positions))
+    person, stimulus = (test.rows[name].array.codes for name in ("participant", "stimulus"))
+    is_marked = (test.rows["role"] == CS_MINUS).to_numpy()
+    indices = np.full((len(cells.people), len(INDICES)), np.nan)
+    for own in test.rows.groupby("design").indices.values():
+        shown, marked = (
+            np.isin(np.arange(len(distance)), stimulus[each]) for each in (own, own[is_marked[own]])
+        )
+        is_plus = distance == 0
+        # Without a CS-, the farthest stimuli stand in.
+        is_minus = (marked if marked.any() else shown & (distance == distance[shown].max())) & ~is_plus
+        people = np.unique(person[own])
+        level, plus, minus, between = (
+            cells.y[people][:, chosen].mean(axis=1) if chosen.any() else np.full(len(people), np.nan)
+            for chosen in (shown, is_plus, is_minus, shown & ~is_plus & ~is_minus)
+        )
+        indices[people] = np.column_stack([level, plus - minus, (plus + minus) / 2 - between])
+    return pd.DataFrame(indices, cells.people.rename("participant"), list(INDICES))
 
 
 def _split_half(odd: pd.Series, even: pd.Series) -> dict[str, Any]:

@@ -6,7 +6,8 @@ Theta is unbounded: the sign of a column of L does not matter, so a variance of 
 import numpy as np
 from numpy.typing import NDArray
 
-from feargen.analysis.gradients.deviance import Array, Derivatives, Moments, Profile
+from feargen.analysis.gradients.deviance import Derivatives, Profile
+from feargen.analysis.gradients.moments import Array, Moments
 
 MOST_STEPS = 200
 MOST_HALVINGS = 30

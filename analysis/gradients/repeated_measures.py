@@ -1,4 +1,8 @@
-"""Repeated-measures ANOVA with one within and one between factor, on plain arrays, for many studies."""
+"""Repeated-measures ANOVA on plain arrays, for many studies at once.
+
+An effect within people is a set of contrasts between each person's cells. Those scores are regressed on how
+people differ: the intercept tests the effect itself, and the other terms its interaction with the group.
+"""
 
 from dataclasses import dataclass
 
@@ -6,17 +10,21 @@ import numpy as np
 from numpy.typing import NDArray
 from scipy import special
 
-from feargen.analysis.gradients.deviance import Array
-from feargen.errors import TooLittleDataError
+from feargen.analysis.gradients.moments import Array
 
 
 @dataclass(frozen=True)
 class Effect:
     """One F test, with a value for each study."""
 
-    f: Array
+    ss: Array
+    error_ss: Array
     df1: int
     df2: int
+
+    @property
+    def f(self) -> Array:
+        return self.ss / self.df1 / (self.error_ss / self.df2)
 
     def p(self, epsilon: Array | float = 1.0) -> Array:
         """The p value, with both degrees of freedom multiplied by `epsilon` (at most 1)."""
@@ -26,9 +34,10 @@ class Effect:
 
 @dataclass(frozen=True)
 class Anova:
-    """Type III tests of `group`, `stimulus` and `group:stimulus`, and how far sphericity fails."""
+    """Type III tests of one effect within people, and how far its sphericity fails."""
 
-    effects: dict[str, Effect]
+    main: Effect
+    by_group: Effect
     epsilon_gg: Array
     epsilon_hf: Array
     mauchly_w: Array
@@ -41,58 +50,39 @@ def median_split(u: Array, *, median_goes_high: bool) -> NDArray[np.intp]:
     return (u >= median if median_goes_high else u > median).astype(np.intp)
 
 
-def repeated_measures_anova(y: Array, group: NDArray[np.intp]) -> Anova:
-    """Analyse complete ratings `y` (studies, people, stimuli) by `group` (studies, people), counted from 0.
+def orthonormal(levels: int) -> Array:
+    """Weights on a factor's levels: the first column is their mean, the others are contrasts between them."""
+    return np.linalg.qr(np.tri(levels))[0]
 
-    With one group, only `stimulus` is tested. Mauchly's test is NaN where it is undefined: with two stimuli,
-    or with too few people for the stimuli.
+
+def repeated_measures_anova(scores: Array, design: Array) -> Anova:
+    """Test orthonormal `scores` (studies, people, contrasts) on a `design` (studies, people, terms).
+
+    The design is coded as in `Between`. Scores without any error give NaN. So does Mauchly's test with one
+    contrast, or with too few people for the contrasts.
     """
-    _, people, stimuli = y.shape
-    groups = int(group.max(initial=0)) + 1
-    within_df, error_df = stimuli - 1, people - groups
-    if stimuli < 2:
-        raise TooLittleDataError("it needs at least 2 stimuli")
-    if error_df < 1:
-        raise TooLittleDataError(
-            f"it needs at least {groups + 1} people who rated every stimulus, and the data has {people}"
-        )
-    # Orthonormal scores: the first is a person's level, the others are contrasts between stimuli.
-    scores = y @ np.linalg.qr(np.tri(stimuli))[0]
-    member = np.eye(groups)[group]
-    sizes = member.sum(axis=1)
-    means = member.mT @ scores / sizes[:, :, None]
-    residuals = scores - member @ means
+    _, people, contrasts = scores.shape
+    terms = design.shape[-1]
+    error_df = people - terms
+    spread = np.linalg.inv(design.mT @ design)
+    beta = spread @ design.mT @ scores
+    residuals = scores - design @ beta
     error = residuals.mT @ residuals
-    level_error, within_error = error[:, 0, 0], np.einsum("saa->s", error[:, 1:, 1:])
-    rounding = 1e-20 * (y**2).sum(axis=(1, 2))
-    if (within_error <= rounding).any():
-        raise TooLittleDataError(
-            "everyone's gradient has the same shape, so there is no error to test against"
-        )
+    error_ss = np.einsum("saa->s", error)
+    error_ss = np.where(error_ss > 0, error_ss, np.nan)
 
-    between = np.einsum("sg,sga->sa", sizes, (means - scores.mean(axis=1, keepdims=True)) ** 2)
-    # Type III: every group counts equally in the effect of the stimulus, whatever its size.
-    stimulus = (means[:, :, 1:].sum(axis=1) ** 2).sum(axis=1) / (1 / sizes).sum(axis=1)
-    level_error = np.where(level_error > rounding, level_error, np.nan)
-    sums = {
-        "group": (between[:, 0], level_error, groups - 1, error_df),
-        "stimulus": (stimulus, within_error, within_df, error_df * within_df),
-        "group:stimulus": (
-            between[:, 1:].sum(axis=1),
-            within_error,
-            (groups - 1) * within_df,
-            error_df * within_df,
-        ),
-    }
-    effects = {
-        name: Effect(effect_ss / df1 / (error_ss / df2), df1, df2)
-        for name, (effect_ss, error_ss, df1, df2) in sums.items()
-        if df1
-    }
-    shape = np.linalg.eigvalsh(error[:, 1:, 1:]) / within_error[:, None] * within_df
-    epsilon_gg = within_df / (shape**2).sum(axis=1)
+    def effect(own: slice, count: int) -> Effect:
+        ss = (beta[:, own] * np.linalg.solve(spread[:, own, own], beta[:, own])).sum(axis=(1, 2))
+        return Effect(ss, error_ss, count * contrasts, error_df * contrasts)
+
+    shape = np.linalg.eigvalsh(error) / error_ss[:, None] * contrasts
+    epsilon_gg = contrasts / (shape**2).sum(axis=1)
     return Anova(
-        effects, epsilon_gg, _huynh_feldt(epsilon_gg, within_df, error_df), *_mauchly(shape, error_df)
+        effect(slice(1), 1),
+        effect(slice(1, None), terms - 1),
+        epsilon_gg,
+        _huynh_feldt(epsilon_gg, contrasts, error_df),
+        *_mauchly(shape, error_df),
     )
 
 

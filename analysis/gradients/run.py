@@ -1,23 +1,35 @@
 """Run every gradient analysis that a data set supports."""
 
-from collections.abc import Iterable, Sequence
-from dataclasses import replace
+from collections import defaultdict
+from collections.abc import Iterable
 from pathlib import Path
 from typing import Any
 
 import pandas as pd
 
-from feargen.analysis.gradients.anova import anova_rows
-from feargen.analysis.gradients.comparisons import deviance_tests, variance_explained
-from feargen.analysis.gradients.covariate import choose_covariate
-from feargen.analysis.gradients.data import read_gradients
-from feargen.analysis.gradients.designs import PAPER_MODELS, Design
-from feargen.analysis.gradients.fits import METHODS, Fit, fit_design, method_name
-from feargen.analysis.gradients.indices import gradient_indices
-from feargen.analysis.gradients.results import TABLES, GradientResults
+from feargen.analysis.gradients.anova import anova_name, anova_rows, complete_cases
+from feargen.analysis.gradients.between import is_number
+from feargen.analysis.gradients.cells import TEST, Analysis, with_values
+from feargen.analysis.gradients.contrasts import contrast_rows
+from feargen.analysis.gradients.covariate import as_compared, as_shown, choose_covariate
+from feargen.analysis.gradients.data import GradientData, read_gradients
+from feargen.analysis.gradients.fits import METHODS, method_name
+from feargen.analysis.gradients.indices import (
+    gradient_indices,
+    index_tests,
+    reliability_rows,
+    session_indices,
+)
+from feargen.analysis.gradients.means import mean_rows
+from feargen.analysis.gradients.mixed_tables import mixed_designs, mixed_tables
+from feargen.analysis.gradients.phases import phase_analyses
+from feargen.analysis.gradients.results import GradientResults, as_frames
+from feargen.analysis.gradients.retest import change_rows, retest_rows
+from feargen.analysis.gradients.shape import shape_rows
 from feargen.analysis.tables import Source, StudyRecord, read_record
-from feargen.analysis.tables.person_variables import PersonVariables
-from feargen.errors import collect_notes, if_supported, name_some, note
+from feargen.errors import collect_notes, if_supported, note
+
+type Tables = dict[str, Any]
 
 
 def fit_gradients(
@@ -27,12 +39,16 @@ def fit_gradients(
     covariates: str | Path | pd.DataFrame | None = None,
     covariate: str | None = None,
     factor: bool = False,
+    within: str | Iterable[str] = (),
+    outcome: str | None = None,
     method: str | None = None,
     formula: str | Iterable[str] = (),
     signed: bool = False,
+    curves: bool = False,
+    seed: int = 1,
     pool: bool = False,
 ) -> GradientResults:
-    """Fit the mixed models of Vanbrabant et al. (2015), the repeated-measures ANOVA and gradient indices.
+    """Test the gradients and the other phases: ANOVAs, contrasts, shape, indices and mixed models.
 
     What the data cannot support is left out, with its reason in the result's `notes`.
 
@@ -43,105 +59,119 @@ def fit_gradients(
     covariates
         A table with one row a person.
     covariate
-        The column, of `covariates` or of the input, that is the paper's `u`. By default it is the only
-        column of `covariates`, or else a column named `u`. Without one, Models 3, 6 and 7 are left out.
+        The column, of `covariates` or of the input, that is `u` in the models of Vanbrabant et al. (2015).
+        By default it is the only column of `covariates`, or else a column named `u`.
     factor
         Read the covariate's numbers as names of groups. Text always is.
+    within
+        Columns that vary within people, such as "block", or "third" or "half" for parts of the test.
+    outcome
+        The column to analyse. By default, expectancy.
     method
         "ml" or "reml". By default both are fitted.
     formula
         One or more models of your own in lme4's notation, which are numbered from 8.
     signed
-        Keep the side of the CS+ in `d`.
+        Keep the side of the CS+ in the mixed models' `d`.
+    curves, seed
+        Also fit each person's peak, height and two widths, by sampling from this seed.
 
     Raises
     ------
     FeargenError
-        If the input, the covariate or a formula cannot be read.
+        If the input, the covariate, a factor or a formula cannot be read.
     """
     methods = METHODS if method is None else (method_name(method),)
     with collect_notes() as notes:
         record = read_record(inputs, mapping=mapping, pool=pool, covariates=covariates, allow_means=True)
-        results = _analyse(record, covariate, factor, methods, formula, signed)
-    return replace(results, notes=notes)
+        measure = record.outcome(outcome)
+        data = read_gradients(record, measure.name, _listed(within), signed)
+        if data.simulated:
+            note("These gradients come from simulated ratings.")
+        test = data.test
+        rated = record.table.loc[record.table[measure.name].notna(), "participant"]
+        u = choose_covariate(record.variables, covariate, factor, pd.Index(rated.unique()))
+        compared = None if u is None else as_compared(u)
+
+        tables: Tables = defaultdict(list, stimulus_means=_with_covariate(data.means(), u))
+        if test.rows.empty:
+            note("All gradient analyses are left out: nobody has a rating in the generalization phase.")
+        else:
+            tables |= _models(data, record, u, _listed(formula), methods)
+        for analysis in _in_order_of_time(data):
+            _add_tests(tables, analysis, compared)
+        if not test.rows.empty:
+            _add_indices_and_shape(tables, data, compared)
+    return GradientResults(
+        **as_frames(tables, test.factors),
+        outcome=measure,
+        covariate=None if u is None else str(u.name),
+        groups=pd.Series(dtype=str) if compared is None else as_shown(compared),
+        within=test.factors,
+        sides=data.sides,
+        participants=record.participants,
+        simulated=data.simulated,
+        notes=notes,
+    )
 
 
-def _analyse(
+def outcome_names(record: StudyRecord) -> list[str]:
+    """The measures that a study declares and has values of."""
+    return [name for name in record.measures if record.table[name].notna().any()]
+
+
+def _listed(names: str | Iterable[str]) -> list[str]:
+    return [names] if isinstance(names, str) else list(names)
+
+
+def _with_covariate(means: pd.DataFrame, u: pd.Series | None) -> pd.DataFrame:
+    return means if u is None else means.assign(u=means["participant"].map(u))
+
+
+def _models(
+    data: GradientData,
     record: StudyRecord,
-    covariate: str | None,
-    factor: bool,
-    methods: Sequence[str],
-    formula: str | Iterable[str],
-    signed: bool,
-) -> GradientResults:
-    data, variables = read_gradients(record, signed), record.variables
-    if data.simulated:
-        note("These gradients come from simulated ratings.")
-    u = choose_covariate(variables, covariate, factor, pd.Index(data.means["participant"].unique()))
-    means = data.means if u is None else data.means.assign(u=data.means["participant"].map(u))
-    name = None if u is None else str(u.name)
-
-    tables: dict[str, Any] = {"stimulus_means": means}
-    if means.empty:
-        note("All gradient analyses are left out: nobody has a generalization gradient.")
-    else:
-        rows = means.dropna()
-        designs = _paper_designs(rows) | _own_designs(formula, rows, variables)
-        tables |= _model_tables(_fit_all(designs, methods), name)
-        tables["anova"] = anova_rows(rows, u)
-        tables["indices"], tables["reliability"] = gradient_indices(data.ratings)
-    frames = {key: pd.DataFrame(tables.get(key), columns=columns.split()) for key, columns in TABLES.items()}
-    if u is None:
-        del frames["stimulus_means"]["u"]
-    return GradientResults(**frames, covariate=name, simulated=data.simulated, notes=[])
-
-
-def _paper_designs(rows: pd.DataFrame) -> dict[int, Design]:
-    models = PAPER_MODELS.items()
-    return {
-        number: model.design(rows) for number, model in models if "u" in rows or not model.needs_covariate
-    }
-
-
-def _own_designs(
-    formula: str | Iterable[str], rows: pd.DataFrame, variables: PersonVariables
-) -> dict[int, Design]:
-    if not formula:
-        return {}
-    # Loading the formula library takes longer than all the fits together.
-    from feargen.analysis.gradients.formulas import formula_design
-
-    numbered = enumerate([formula] if isinstance(formula, str) else formula, start=len(PAPER_MODELS) + 1)
-    return {number: formula_design(text, rows, variables) for number, text in numbered}
-
-
-def _fit_all(designs: dict[int, Design], methods: Sequence[str]) -> list[Fit]:
-    fits = []
-    for number, design in designs.items():
-        with if_supported(f"Model {number}"):
-            fits += [fit_design(number, design, method) for method in methods]
-    if singular := [f"Model {fit.model} ({fit.method})" for fit in fits if fit.result.singular[0]]:
+    u: pd.Series | None,
+    formulas: list[str],
+    methods: tuple[str, ...],
+) -> Tables:
+    within = data.test.factors
+    cells = _with_covariate(data.means(within), u)
+    if u is not None and cells["d"].min() < 0 < cells["d"].max():
         note(
-            f"Singular fit of {name_some(singular, 20)}: a random effect has no variance of its own. "
-            "A model with fewer random effects may do.",
+            f"Distance keeps the side of the CS+, so distance × {u.name} in the mixed models is a test of "
+            "tilt and not of width. The tests of shape cover both."
         )
-    if fits and "ML" not in methods:
-        note(
-            "Deviance tests of fixed effects are left out: REML fits with different fixed effects cannot be "
-            "compared, nor can their AIC or BIC. Leave out --method to get the ML fits too.",
-        )
-    return fits
+    designs = mixed_designs(with_values(cells.dropna()), within, formulas, record.variables)
+    tables = mixed_tables(designs, methods, within, None if u is None else str(u.name))
+    return tables | ({"cell_means": cells} if within else {})
 
 
-def _model_tables(fits: list[Fit], covariate: str | None) -> dict[str, Any]:
-    if not fits:
-        return {}
-    by_method = [[fit for fit in fits if fit.method == method] for method in METHODS]
-    return {
-        "models": [fit.summary() | {"covariate": covariate} for fit in fits],
-        "coefficients": pd.concat([fit.coefficients() for fit in fits], ignore_index=True),
-        "comparisons": [row for alike in by_method for row in deviance_tests(alike)],
-        "random_covariances": [row for fit in fits for row in fit.random_covariances()],
-        "variance_explained": [row for alike in by_method for row in variance_explained(alike)],
-        "predictions": pd.concat([fit.predictions() for fit in fits], ignore_index=True),
-    }
+def _in_order_of_time(data: GradientData) -> list[Analysis]:
+    test = [] if data.test.rows.empty else [data.test]
+    if data.trials is None:
+        return test
+    retest = ["session"] if "session" in data.test.factors and "session" not in data.factors else []
+    return phase_analyses(data.trials, [*data.factors, *retest], test)
+
+
+def _add_tests(tables: Tables, analysis: Analysis, u: pd.Series | None) -> None:
+    tables["means"] += mean_rows(analysis, None if u is None else as_shown(u))
+    with if_supported(anova_name(analysis)):
+        cells = complete_cases(analysis, u)
+        tables["anova" if analysis.name == TEST else "phase_anova"] += anova_rows(analysis, cells, u)
+        tables["contrasts"] += contrast_rows(analysis, cells, u)
+
+
+def _add_indices_and_shape(tables: Tables, data: GradientData, u: pd.Series | None) -> None:
+    indices = gradient_indices(data.test)
+    tables["indices"] = indices.reset_index()
+    tables["reliability"] = reliability_rows(data.test, indices)
+    if u is not None:
+        tables["shape"], shape_pairs = shape_rows(data.test, u, data.sides)
+        tables["index_tests"], index_pairs = index_tests(indices, u)
+        tables["group_pairs"] = shape_pairs + index_pairs
+    if data.test.rows["session"].nunique() > 1:
+        tables["session_indices"] = by_session = session_indices(data.test)
+        tables["retest"] = list(retest_rows(by_session, None if u is None or is_number(u) else u))
+        tables["contrasts"] += change_rows(by_session, u)

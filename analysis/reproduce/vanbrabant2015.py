@@ -6,9 +6,10 @@ from pathlib import Path
 import numpy as np
 import pandas as pd
 
-from feargen.analysis.gradients.deviance import Array
+from feargen.analysis.gradients.between import sum_coding
 from feargen.analysis.gradients.mixed_model import MixedModel
-from feargen.analysis.gradients.repeated_measures import median_split, repeated_measures_anova
+from feargen.analysis.gradients.moments import Array
+from feargen.analysis.gradients.repeated_measures import median_split, orthonormal, repeated_measures_anova
 from feargen.errors import FeargenError
 from feargen.files import result_folder, write_table
 
@@ -118,8 +119,9 @@ def simulate_studies(
 def p_values(u: Array, y: Array) -> dict[str, Array]:
     """Each study's p value for each of TESTS: sphericity, then four tests of the interaction."""
     studies, people, stimuli = y.shape
-    anova = repeated_measures_anova(y, median_split(u, median_goes_high=True))
-    interaction = anova.effects["group:stimulus"]
+    groups = sum_coding(2)[median_split(u, median_goes_high=True)]
+    anova = repeated_measures_anova(y @ orthonormal(stimuli)[:, 1:], groups)
+    interaction = anova.by_group
     d, u_rows = np.tile(D, people), np.repeat(u, stimuli, axis=1)
     model_3 = MixedModel(
         fixed=np.stack(np.broadcast_arrays(1.0, d, u_rows, d * u_rows), axis=2),

@@ -60,7 +60,9 @@ def test_sphericity_and_its_corrections_follow_the_textbook():
     ],
 )
 def test_ties_go_both_ways_and_two_values_are_the_groups(u, sizes):
-    anova = fit_gradients(gradients(people=8).assign(u=np.repeat(u, 6))).anova
+    anova = fit_gradients(gradients(people=8).assign(u=np.repeat(u, 6))).anova.query(
+        "grouping != 'continuous'"
+    )
     assert dict(zip(anova["grouping"], anova["group_sizes"], strict=True)) == sizes
 
 

@@ -67,13 +67,13 @@ def test_a_person_with_two_cs_plus_is_left_out_by_name():
 def test_a_covariate_is_the_same_from_a_file_a_u_column_or_a_named_column(tmp_path):
     table = gradients()
     table.groupby("participant")["u"].first()[::-1].rename("STAI").to_csv(tmp_path / "people.csv")
-    expected = fit_gradients(table).coefficients
+    expected = fit_gradients(table).coefficients.drop(columns="label")
     for results in (
         fit_gradients(table.drop(columns="u"), covariates=tmp_path / "people.csv"),
         fit_gradients(table.rename(columns={"u": "STAI"}), covariate="stai"),
     ):
         assert results.covariate == "STAI"
-        pd.testing.assert_frame_equal(results.coefficients, expected)
+        pd.testing.assert_frame_equal(results.coefficients.drop(columns="label"), expected)
 
 
 def test_people_without_the_covariate_leave_every_model_but_keep_their_indices():

@@ -3,7 +3,7 @@ from typing import Annotated
 import typer
 
 from feargen.cli.groups import reproduce
-from feargen.cli.options import CovariatesFile, Inputs, MappingFile, OutFolder, Pool, Seed
+from feargen.cli.options import CovariatesFile, Inputs, MappingFile, Outcomes, OutFolder, Pool, Seed, Within
 
 app = typer.Typer()
 
@@ -25,6 +25,8 @@ def gradients(
     factor: Annotated[
         bool, typer.Option("--factor", help="Read the covariate's numbers as groups. Text always is.")
     ] = False,
+    within: Within = None,
+    outcome: Outcomes = None,
     method: Annotated[
         str | None, typer.Option(metavar="ml|reml", help="Fit by one method only. By default, both.")
     ] = None,
@@ -35,26 +37,40 @@ def gradients(
         ),
     ] = None,
     signed: Annotated[
-        bool, typer.Option("--signed", help="Keep the side of the CS+ in d, for lopsided gradients.")
+        bool, typer.Option("--signed", help="Keep the side of the CS+ in the mixed models' d.")
     ] = False,
+    curves: Annotated[
+        bool,
+        typer.Option("--curves", help="Also fit each person's peak, height and two widths. Takes a minute."),
+    ] = False,
+    seed: Seed = 1,
     pool: Pool = False,
 ) -> None:
-    """Fit mixed models, ANOVAs and indices to the test gradients."""
-    from feargen.analysis.gradients import fit_gradients
+    """Test the gradients and the other phases: ANOVAs, contrasts, shape, indices and mixed models."""
+    from feargen.analysis.gradients import fit_gradients, save_outcomes
+    from feargen.analysis.tables import read_record
 
-    results = fit_gradients(
-        inputs,
-        mapping=mapping,
-        covariates=covariates,
-        covariate=covariate,
-        factor=factor,
-        method=method,
-        formula=formula or (),
-        signed=signed,
-        pool=pool,
-    )
-    results.save(out)
-    typer.echo(f"{results.summary()}\n\nAll tables, with the ANOVA and the indices, are in {out}")
+    record = read_record(inputs, mapping=mapping, pool=pool, covariates=covariates, allow_means=True)
+    names = dict.fromkeys(record.outcome(name).name for name in outcome or []) or [record.outcome().name]
+    results = [
+        fit_gradients(
+            record,
+            covariate=covariate,
+            factor=factor,
+            within=within or (),
+            outcome=name,
+            method=method,
+            formula=formula or (),
+            signed=signed,
+            curves=curves,
+            seed=seed,
+        )
+        for name in names
+    ]
+    save_outcomes(results, out)
+    for each in results:
+        typer.echo(f"{each.summary()}\n")
+    typer.echo(f"All tables, with the contrasts and the indices, are in {out}")
 
 
 @reproduce.command()

@@ -25,6 +25,21 @@ ScoresFiles = Annotated[
     list[Path] | None,
     typer.Option("--scores", metavar="FILE", help="Further outcomes, with one row a trial. May be repeated."),
 ]
+Within = Annotated[
+    list[str] | None,
+    typer.Option(
+        "--within",
+        metavar="COLUMN",
+        help="A factor that varies within people, such as block, or 'third' for thirds of the test. "
+        "May be repeated.",
+    ),
+]
+Outcomes = Annotated[
+    list[str] | None,
+    typer.Option(
+        "--outcome", metavar="COLUMN", help="The measure to analyse, by default expectancy. May be repeated."
+    ),
+]
 OutFolder = Annotated[Path, typer.Option("--out", metavar="DIR", help="The folder to write to.")]
 Seed = Annotated[
     int,

@@ -1,0 +1,48 @@
+"""How people differ: by group, by a number, or not at all."""
+
+from dataclasses import dataclass
+from itertools import combinations
+from typing import Self
+
+import numpy as np
+import pandas as pd
+
+from feargen.analysis.gradients.moments import Array
+
+
+@dataclass(frozen=True)
+class Between:
+    """A design matrix with a row for each person, whose first coefficient is the mean of everyone.
+
+    Every group counts equally in that mean, whatever its size (Type III), and a number is centred.
+    `groups` and `differences` hold the weights on the coefficients that give each estimate.
+    """
+
+    matrix: Array
+    groups: dict[str, Array]
+    differences: dict[str, Array]
+
+    @classmethod
+    def of(cls, u: pd.Series | None, people: pd.Index) -> Self:
+        ones = np.ones((len(people), 1))
+        if u is None or u[people].nunique() < 2:
+            return cls(ones, {}, {})
+        u = u[people]
+        if is_number(u):
+            sd = u.std()
+            return cls(np.c_[ones, (u - u.mean()) / sd], {}, {f"slope of {u.name}": np.array([0, 1 / sd])})
+        codes, names = pd.factorize(u, sort=True)
+        rows = sum_coding(len(names))
+        groups = dict(zip(names, rows, strict=True))
+        return cls(
+            rows[codes], groups, {f"{b} − {a}": groups[b] - groups[a] for a, b in combinations(names, 2)}
+        )
+
+
+def sum_coding(groups: int) -> Array:
+    """Each group's row of the design matrix."""
+    return np.c_[np.ones(groups), np.r_[np.eye(groups - 1), -np.ones((1, groups - 1))]]
+
+
+def is_number(u: pd.Series) -> bool:
+    return pd.api.types.is_numeric_dtype(u)

@@ -1,0 +1,111 @@
+"""The CSs over time outside the test: acquisition, extinction, and the return of fear."""
+
+from collections.abc import Iterator, Sequence
+from itertools import pairwise
+
+import numpy as np
+import pandas as pd
+
+from feargen.analysis.gradients.cells import MINUS, PLUS, Analysis, varying, with_values
+from feargen.analysis.gradients.within import as_levels, check_size
+from feargen.records import CS_MINUS, CS_PLUS, EXTINCTION, GENERALIZATION, PRACTICE, RECALL, REINSTATEMENT
+
+# Presentations are pooled in blocks until this share of people has a rating in every block.
+COMPLETE_SHARE = 0.9
+# Fear can return from one of these phases to the next.
+UNREINFORCED = (EXTINCTION, RECALL, REINSTATEMENT)
+
+
+def phase_analyses(trials: pd.DataFrame, factors: Sequence[str], test: list[Analysis]) -> list[Analysis]:
+    """The phases in order of time, with any `test` in its place, and then each return of fear."""
+    rows = trials.assign(stage=_stages(trials, by_session="session" not in factors))
+    if "session" in factors:
+        rows["session"] = as_levels(rows["session"])
+    stimulus = pd.Index([CS_PLUS, CS_MINUS]).get_indexer(rows["role"])
+    rows["stimulus"] = pd.Categorical.from_codes(stimulus, [PLUS, MINUS])
+    rows = rows[(stimulus >= 0) & (rows["phase"] != PRACTICE)]
+    time = "presentation" if "time" in factors else "time"
+    if _is_once_a_phase(rated := with_values(rows)):
+        own = varying(rated.assign(participant=rated.groupby(["participant", "stage"]).ngroup()), factors)
+        over_phases = with_values(rated.assign(**{time: rated["stage"]}), own)
+        return [Analysis("all phases", over_phases, own, None, time, "Phase"), *test]
+    analyses: list[Analysis] = []
+    for name, stage in rows.groupby("stage"):
+        if stage["phase"].iloc[0] == GENERALIZATION:
+            analyses, test = analyses + test, []
+        elif stage["y"].notna().any():
+            analyses.append(_over_time(str(name), stage, factors, time))
+    return [*analyses, *test, *_returns([each for each in analyses if each.time], time)]
+
+
+def _is_once_a_phase(rated: pd.DataFrame) -> bool:
+    """Ratings after a phase have no course within it."""
+    cell = rated.filter(["participant", "session", "stage", "stimulus", "pair"])
+    return rated["stage"].nunique() > 1 and not cell.duplicated().any()
+
+
+def _stages(trials: pd.DataFrame, by_session: bool) -> pd.Categorical:
+    """The phases, told apart by session and by whether unsignalled shocks came before, in order of time."""
+    phase, session = trials["phase"], trials["session"]
+    sitting = [trials["participant"], session]
+    reinstated = (phase == REINSTATEMENT).groupby(sitting).cummax() & phase.isin([EXTINCTION, RECALL])
+    keys = pd.DataFrame({"phase": phase, "reinstated": reinstated, "session": session})
+    by_stage = trials.groupby(sitting).cumcount().groupby([keys[name] for name in keys])
+    starts = by_stage.min().rename("start").reset_index()
+    names = starts["phase"] + np.where(starts["reinstated"], " after reinstatement", "")
+    if by_session:
+        names = names.mask(names.duplicated(keep=False), names + ", session " + starts["session"].astype(str))
+    order = names[starts.sort_values(["session", "start"]).index].unique()
+    return pd.Categorical(names, order).take(by_stage.ngroup())
+
+
+def _over_time(name: str, rows: pd.DataFrame, factors: Sequence[str], time: str) -> Analysis:
+    """Time is the presentation of each CS, or the shortest blocks of them that nearly everyone has rated."""
+    own = varying(rows, factors)
+    check_size(rows, own)
+    rows = rows.dropna(subset=list(own))
+    cell = ["stimulus", *own]
+    presentation = rows.groupby(["participant", *cell]).cumcount()
+    counts = rows.groupby(["participant", *cell])["y"].transform("size")
+    usual = counts.groupby([rows[each] for each in cell]).transform("median").astype(int)
+    shown = int(usual.min())
+    rated = with_values(rows.assign(presentation_index=presentation, usual_count=usual))
+    for blocks in (count for count in range(shown, 0, -1) if shown % count == 0 or count <= 3):
+        block = np.minimum(rated["presentation_index"] * blocks // rated["usual_count"], blocks - 1)
+        unit, labels = _time_labels(shown, blocks, equal=usual.max() == shown)
+        timed = rated.assign(**{time: pd.Categorical.from_codes(block, labels)})
+        analysis = Analysis(name, timed, own, None, time, unit)
+        if analysis.cells().is_complete.mean() >= COMPLETE_SHARE:
+            break
+    return analysis
+
+
+def _time_labels(shown: int, blocks: int, equal: bool) -> tuple[str, list[str]]:
+    if not equal or shown % blocks:
+        return "Part of the phase", [f"part {block + 1}" for block in range(blocks)]
+    if shown == blocks:
+        return "Presentation", [f"trial {block + 1}" for block in range(blocks)]
+    size = shown // blocks
+    return "Presentations", [f"trials {start + 1}–{start + size}" for start in range(0, shown, size)]
+
+
+def _returns(stages: list[Analysis], time: str) -> Iterator[Analysis]:
+    """The end of one unreinforced phase against the start of the next."""
+    for before, after in pairwise(each for each in stages if each.rows["phase"].iloc[0] in UNREINFORCED):
+        ends = {
+            f"end of {before.name}": before.rows[before.rows[time] == before.rows[time].cat.categories[-1]],
+            f"start of {after.name}": after.rows[after.rows[time] == after.rows[time].cat.categories[0]],
+        }
+        rows = pd.concat(ends.values())
+        rows[time] = pd.Categorical.from_codes(
+            np.repeat([0, 1], [len(each) for each in ends.values()]), list(ends)
+        )
+        factors = tuple(
+            name
+            for name in before.factors
+            if name in after.factors and before.rows[name].dtype == after.rows[name].dtype
+        )
+        # The two phases may have other people, and pandas then joins their categories as plain text.
+        rows = rows.astype({"participant": "category", "stimulus": pd.CategoricalDtype([PLUS, MINUS])})
+        name = f"return of fear: {before.name} to {after.name}"
+        yield Analysis(name, with_values(rows), factors, None, time, "Time")
