@@ -128,7 +128,9 @@ def _paper_person(group: LatentGroup, rng: np.random.Generator) -> dict[str, str
     return {"group": group.name, **dict(zip(_PARAMETERS, values, strict=True))}
 
 
-def _schedules(protocol: Protocol, people: pd.DataFrame, rng: np.random.Generator) -> dict[str, list[Schedule]]:
+def _schedules(
+    protocol: Protocol, people: pd.DataFrame, rng: np.random.Generator
+) -> dict[str, list[Schedule]]:
     seeds, arms = rng.integers(2**32, size=len(people)), protocol.arms
     return {
         name: [
@@ -154,7 +156,9 @@ def _design(protocol: Protocol, schedules: dict[str, list[Schedule]]) -> pd.Data
     for column in ("role", "stimulus", "pair", "stimulus_class"):
         if (empty := table[column] == NO_STIMULUS).any():
             table[column] = table[column].mask(empty)
-    table = table.drop(columns=[column for column in ("pair", "stimulus_class") if table[column].isna().all()])
+    table = table.drop(
+        columns=[column for column in ("pair", "stimulus_class") if table[column].isna().all()]
+    )
     if protocol.dimension.period:
         table["period"] = protocol.dimension.period
     if len(protocol.session_numbers) > 1:
@@ -191,7 +195,9 @@ def _answer_schedules(
     answers = dict.fromkeys((PERCEIVED, EXPECTANCY), np.full(len(table), np.nan))
     for scale in protocol.rating_windows:
         column = rating_column(scale)
-        given = table[column] if column in (PERCEIVED, EXPECTANCY) else _ratings_on(protocol, scale, table, rng)
+        given = (
+            table[column] if column in (PERCEIVED, EXPECTANCY) else _ratings_on(protocol, scale, table, rng)
+        )
         asked = np.array([scale in asks for asks in ratings])
         answers[column] = np.where(asked & (rng.random(len(table)) >= MISSED_SHARE), given, np.nan)
     if not (rated := ratings.astype(bool)).all():

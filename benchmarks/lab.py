@@ -22,7 +22,7 @@ from feargen.experiment.console import Console
 from feargen.experiment.engine import run_engine
 from feargen.experiment.headless import HeadlessScreen, SimulatedPeople
 from feargen.experiment.provenance import make_header, make_setup
-from feargen.experiment.screen import Circle, Fixation, Input, Screen, View
+from feargen.experiment.screen import Fixation, Input, Screen, Showing, View
 from feargen.experiment.window import open_window
 from feargen.hardware.clock import RealClock
 from feargen.hardware.rig import open_rig
@@ -50,7 +50,7 @@ class WatchedScreen:
 
     def show(self, view: View) -> float:
         circle_shown = len(self.disk) % 2
-        if isinstance(view, Fixation if circle_shown else Circle):
+        if isinstance(view, Fixation if circle_shown else Showing):
             self.disk.append((self._process.io_counters().write_bytes, self._path.stat().st_mtime_ns))
         self._answers.show(view)
         return self._window.show(view)
@@ -81,7 +81,7 @@ def run_trials(address: str, trials: int, path: Path) -> tuple[float, np.ndarray
     """Run a session. Returns its time 0 on `perf_counter`, and the disk's state at each circle's ends."""
     protocol, settings, clock = brisk_protocol(trials), parse_rig(rig_text(address), "the rig"), RealClock()
     schedule = make_schedule(protocol, 1, protocol.arms[0])
-    people = SimulatedPeople(protocol, [97] * trials, [5] * trials, seed=1)
+    people = SimulatedPeople(protocol, {"size": [97] * trials, "expectancy": [5] * trials}, seed=1)
     header = make_header(protocol, schedule, "benchmark")
     window = open_window(settings.screen, clock, protocol)
     with closing(WatchedScreen(window, HeadlessScreen(clock, people.respond), path)) as screen:
@@ -103,8 +103,11 @@ def frame_costs_ms(desktop: Desktop, frames: int) -> dict[str, tuple[float, floa
     costs = {}
     with closing(open_window(settings, RealClock(), protocol)) as screen:
         window = screen.surface.window
-        for name, scale in (("size", protocol.size_scale), ("expectancy", protocol.expectancy_scale)):
-            screen.show(Circle(96.54, scale, 1, name))
+        for name, scale in (
+            ("size", protocol.scales["size"].line),
+            ("expectancy", protocol.expectancy_scale),
+        ):
+            screen.show(Showing("S7", scale, 1, name))
             desktop.rate(scale, 5)
             while screen.wait(np.inf) is None:
                 pass
@@ -171,7 +174,7 @@ def main() -> None:
     latency_ms = (np.array(arrivals_s[1:]) - rows["offset_s"][sent]) * 1000
     median_ms, tail_ms = np.percentile(latency_ms, [50, 99])
     # Against the schedule itself, so that re-planning after a stall counts as drift.
-    due_s = np.cumsum(brisk_protocol(options.trials).timing.circle_s + rows["interval_s"])
+    due_s = np.cumsum(brisk_protocol(options.trials).timing.stimulus_s + rows["interval_s"])
     error_ms = (rows["onset_s"] - np.append(0, due_s[:-1])) * 1000
     quarter = max(len(rows) // 4, 1)
     drift_ms = np.median(error_ms[-quarter:]) - np.median(error_ms[:quarter])

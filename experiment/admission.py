@@ -2,13 +2,13 @@
 
 from collections.abc import Iterator, Sequence
 from contextlib import contextmanager
-from datetime import UTC, datetime, timedelta
+from datetime import UTC, datetime
 
 from feargen.errors import FeargenError, name_some
 from feargen.experiment.console import Console, Stopped
 from feargen.experiment.screen import OperatorPage
 from feargen.protocols import Protocol
-from feargen.session_file import Ending, Session, TrialStatus
+from feargen.session_file import Ending, Outcome, Session, TrialStatus
 
 # After this long the electrodes have probably been off, and the same current can feel far stronger.
 LONG_GAP_S = 1800
@@ -34,26 +34,58 @@ def before_beginning() -> Iterator[None]:
 
 def confirm_person(console: Console, earlier: Session) -> None:
     """Make sure that the person in the chair is the one whose level and schedule are about to be used."""
+    recalibrates = _since_s(earlier) > LONG_GAP_S and len(earlier.calibration) and needs_calibrating(earlier)
+    opening = f"This continues the session of {earlier.header.label}, begun"
+    _confirm(
+        console,
+        earlier,
+        "resume",
+        opening,
+        "After so long, the level is calibrated anew." if recalibrates else "",
+    )
+
+
+def confirm_next_session(console: Console, before: Session) -> None:
+    """A slip in the ID would give a newcomer someone else's second day, at that person's level."""
+    header = before.header
+    opening = (
+        f"This is session {header.session + 1} of {header.participant}, whose session {header.session} began"
+    )
+    _confirm(console, before, "next_session", opening, "")
+
+
+def needs_calibrating(session: Session) -> bool:
+    """Not if only trials without shocks are left: in extinction, calibration would bring the fear back."""
+    return session.level_ma is None or bool((session.trials["shock_outcome"] == Outcome.PENDING).any())
+
+
+def _confirm(console: Console, earlier: Session, topic: str, opening: str, remark: str) -> None:
     participant, last = earlier.header.participant, earlier.runs[-1]
-    began = datetime.fromisoformat(earlier.runs[0].setup.started_at)
-    gap_s = max((datetime.now(UTC) - began - timedelta(seconds=earlier.last_time_s)).total_seconds(), 0)
     begun = (earlier.trials["status"] != TrialStatus.PENDING).sum()
     lines = [
-        f"This continues the session of {participant}, begun on {began.astimezone():%a %d %b %Y at %H:%M}.",
-        f"It got to trial {begun} of {len(earlier.trials)}, {_duration(gap_s)} ago.",
+        f"{opening} on {_began(earlier).astimezone():%a %d %b %Y at %H:%M}.",
+        f"It got to trial {begun} of {len(earlier.trials)}, {_duration(_since_s(earlier))} ago.",
         f"Then {_ENDINGS[last.ending]}" + (f" ({last.detail})." if last.ending == Ending.FAULT else "."),
-        *(["After so long, the level is calibrated anew."] if gap_s > LONG_GAP_S else []),
+        *([remark] if remark else []),
         "",
         "Take the consent form of the person in the chair, and type the ID that stands on it. "
         "If that is another ID, press Escape.",
     ]
-    console.confirm(OperatorPage("resume", "\n".join(lines), expected=participant))
+    console.confirm(OperatorPage(topic, "\n".join(lines), expected=participant))
     if _declined(earlier):
         text = (
-            f"{participant} CHOSE TO STOP this session. Go on only if they themselves asked to.\n\n"
+            f"{participant} CHOSE TO STOP that session. Go on only if they themselves asked to.\n\n"
             "Type asked if they did. Otherwise press Escape."
         )
         console.confirm(OperatorPage("declined", text, expected="asked"))
+
+
+def _began(session: Session) -> datetime:
+    return datetime.fromisoformat(session.runs[0].setup.started_at)
+
+
+def _since_s(session: Session) -> float:
+    return max((datetime.now(UTC) - _began(session)).total_seconds() - session.last_time_s, 0)
 
 
 def confirm_protocol(console: Console, protocol: Protocol, others: Sequence[Session]) -> None:
@@ -75,7 +107,10 @@ def confirm_protocol(console: Console, protocol: Protocol, others: Sequence[Sess
 
 def _declined(session: Session) -> bool:
     """Whether the participant chose to stop, and has taken no part since."""
-    last_part = max(session.trials["run"].max(), session.calibration["run"].max(initial=0))
+    last_part = max(
+        session.trials["run"].max(),
+        *(table["run"].max(initial=0) for table in (session.calibration, session.ratings)),
+    )
     return any(run.ending == Ending.DECLINED and run.number >= last_part for run in session.runs)
 
 

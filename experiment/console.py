@@ -64,7 +64,7 @@ class Console:
 
     def wait_until(self, time_s: float, hear: Callable[[Input], None] | None = None) -> None:
         """Pass the time, and collect all input up to its end. Raises `Paused` or `Stopped`."""
-        while (event := self._next(time_s)) is not None:
+        while (event := self.next_input(time_s)) is not None:
             if hear:
                 hear(event)
 
@@ -131,7 +131,8 @@ class Console:
             self.operator.show_keyboard(event.is_ours)
         return event
 
-    def _next(self, until_s: float) -> Input | None:
+    def next_input(self, until_s: float) -> Input | None:
+        """The next input, or None once the time has come. Raises `Paused` or `Stopped`."""
         while True:
             event = self._wait(until_s)
             if self._signals:
@@ -148,7 +149,7 @@ class Console:
         rating = math.nan
         while True:
             try:
-                event = self._next(math.inf)
+                event = self.next_input(math.inf)
             except Paused:
                 # An operator's own question waits for them anyway.
                 if isinstance(page, Prompt):

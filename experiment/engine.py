@@ -9,7 +9,7 @@ from feargen.experiment.admission import before_beginning, confirm_person
 from feargen.experiment.console import Console, Stopped
 from feargen.experiment.dial import Dial
 from feargen.experiment.procedure import Procedure
-from feargen.experiment.screen import OperatorPage
+from feargen.experiment.screen import Choice, OperatorPage
 from feargen.experiment.station import Station
 from feargen.hardware.rig import Rig
 from feargen.protocols import Protocol
@@ -32,12 +32,14 @@ def run_engine(
     rig: AbstractContextManager[Rig],
     open_log: Callable[[], SessionLog],
     earlier: Session | None = None,
+    *,
+    has_stimulator: bool = True,
 ) -> Ending:
     """Run a session, or what an `earlier` run left of it, and say how it ended.
 
     The rig is entered only after the operator has confirmed that the stimulator's output is off, and left
     only after they were asked to turn it off again. The log is opened once the rig is, so a busy port uses up
-    no ID.
+    no ID. A rig that `has_stimulator` gets the first of these questions even in a session without shocks.
 
     Raises
     ------
@@ -49,14 +51,15 @@ def run_engine(
     with before_beginning():
         if earlier:
             confirm_person(console, earlier)
-        _confirm_output_off(console, earlier)
+        if has_stimulator:
+            _confirm_output_off(console, earlier)
     with ExitStack() as opened:
         station = Station(
             protocol, console, opened.enter_context(rig), opened.enter_context(closing(open_log()))
         )
         ending, detail = Ending.FAULT, ""
         try:
-            _enable_output(station)
+            _start(station)
             Procedure(station, trials, earlier).run()
             ending = Ending.COMPLETED
         except Stopped as stop:
@@ -86,9 +89,24 @@ def _confirm_output_off(console: Console, earlier: Session | None) -> None:
     console.confirm(OperatorPage("output_off", f"{text}Then type off.", expected="off"))
 
 
-def _enable_output(station: Station) -> None:
+def _start(station: Station) -> None:
     rig, console = station.rig, station.console
     station.show_progress()
+    if station.uses_stimulator:
+        _enable_output(station)
+    else:
+        text = "This session has no shocks. Leave any stimulator OFF, and start the recorder if there is one."
+        console.ask(OperatorPage("start", text, (Choice("start", "Begin"),)))
+    station.wait_for_devices(at_start=True)
+    start_s = console.clock.now()
+    rig.mark(rig.settings.markers.session_start, "session_start", start_s)
+    station.log.add_event("start", start_s)
+    if station.uses_stimulator:
+        station.note("range", detail=station.dial.switch)
+
+
+def _enable_output(station: Station) -> None:
+    rig, console = station.rig, station.console
     switch = rig.settings.stimulator.range_switch
     station.dial = Dial(switch) if switch else Dial.ask(console)
     request = (
@@ -97,11 +115,6 @@ def _enable_output(station: Station) -> None:
         "Then turn the stimulator's output ON, and type on."
     )
     console.confirm(OperatorPage("output_on", request, expected="on"))
-    station.wait_for_devices(at_start=True)
-    start_s = console.clock.now()
-    rig.mark(rig.settings.markers.session_start, "session_start", start_s)
-    station.log.add_event("start", start_s)
-    station.note("range", detail=station.dial.switch)
 
 
 def _wind_down(station: Station, ending: Ending, detail: str) -> None:
@@ -115,13 +128,17 @@ def _wind_down(station: Station, ending: Ending, detail: str) -> None:
     )
     try:
         with suppress(OSError, FeargenError):
+            station.rig.sound.stop()
             # A device may have gone during the last trial. Before the start, no recorder is expected yet.
-            if ending != Ending.FAULT and station.rig.stimulator.level_ma is not None:
+            if ending != Ending.FAULT and "start" in station.log.so_far().events["kind"]:
                 station.has_lost_a_device()
         # With the disk gone the run reads as crashed, and its trials are safe either way.
         with suppress(OSError, FileLost):
             station.note(ending, detail=detail)
     finally:
         request = "Turn the stimulator's output OFF before you unplug or switch off anything. Then type off."
+        topic, word = "output_off", "off"
+        if not station.uses_stimulator:
+            topic, word, request = "end", "end", "Type end to close the window."
         text = f"{news.rstrip('.')}.\n\n{request}"
-        station.console.insist(OperatorPage("output_off", text, expected="off", aside=farewell))
+        station.console.insist(OperatorPage(topic, text, expected=word, aside=farewell))

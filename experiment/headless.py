@@ -2,10 +2,10 @@
 
 import math
 from collections import deque
-from collections.abc import Callable, Iterable, Sequence
+from collections.abc import Callable, Iterable, Mapping, Sequence
 from random import Random
 
-from feargen.experiment.screen import Chosen, Circle, Input, OperatorPage, Prompt, Rated, Typed, View
+from feargen.experiment.screen import Chosen, Input, OperatorPage, Prompt, Rated, Showing, Typed, View
 from feargen.hardware.clock import Clock
 from feargen.protocols import Protocol
 
@@ -42,22 +42,31 @@ class HeadlessScreen:
 
 
 class SimulatedPeople:
-    """A participant who gives these ratings (NaN misses one), and an operator who does as asked."""
+    """A participant who gives these ratings (NaN misses one), and an operator who does as asked.
+
+    `on_trials` has a rating for each trial by the scale's name, and `after` those that follow phases.
+    """
 
     def __init__(
-        self, protocol: Protocol, perceived: Sequence[float], expectancy: Sequence[float], seed: int
+        self,
+        protocol: Protocol,
+        on_trials: Mapping[str, Sequence[float]],
+        seed: int,
+        after: Sequence[float] = (),
     ) -> None:
-        self._protocol = protocol
-        timing, calibration = protocol.timing, protocol.calibration
-        self._ratings = {"size": perceived, "expectancy": expectancy}
-        self._allowed_s = {"size": timing.size_rating_s, "expectancy": timing.expectancy_rating_s}
+        self._protocol, self._on_trials, self._after = protocol, on_trials, after
+        self._allowed_s = {
+            name: end_s - start_s for name, (start_s, end_s) in protocol.rating_windows.items()
+        }
         self._random = Random(seed)
-        self._tolerated_ma = calibration.start_ma + calibration.step_ma * self._random.uniform(3, 15)
+        self._tolerated_steps = self._random.uniform(3, 15)
         self._level_ma = 0.0
 
     def respond(self, view: View, shown_s: float) -> list[Input]:
-        if isinstance(view, Circle):
-            value = self._ratings[view.asks][view.trial - 1]
+        if isinstance(view, Showing) and view.after_phase:
+            return [Rated(self._after[view.trial], shown_s + self._random.uniform(1, 4))]
+        if isinstance(view, Showing) and view.asks:
+            value = self._on_trials[view.asks][view.trial - 1]
             drawn_s = self._allowed_s[view.asks] * self._random.uniform(0.15, 0.9)
             time_s = shown_s + max(drawn_s, 1.1 * view.too_early_s)
             return [] if math.isnan(value) else [Rated(value, time_s)]
@@ -73,5 +82,7 @@ class SimulatedPeople:
         return []
 
     def _pain(self) -> int:
-        least, target = self._protocol.pain_scale.minimum, self._protocol.calibration.target_rating
-        return min(least + max(int((target - least) * self._level_ma / self._tolerated_ma), 1), target)
+        least, calibration = self._protocol.pain_scale.minimum, self._protocol.calibration
+        tolerated_ma = calibration.start_ma + calibration.step_ma * self._tolerated_steps
+        above_least = int((calibration.target_rating - least) * self._level_ma / tolerated_ma)
+        return min(least + max(above_least, 1), calibration.target_rating)

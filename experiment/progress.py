@@ -12,12 +12,13 @@ from feargen.session_file import Session, TrialStatus
 def progress(session: Session, protocol: Protocol, rig: Rig, speed: float) -> str:
     trials, level_ma = session.trials, rig.stimulator.level_ma
     left = trials[trials["status"] == TrialStatus.PENDING]
-    left_s = (protocol.timing.circle_s + left["interval_s"] + left["break_before_s"]).sum() / speed
+    left_s = (protocol.timing.stimulus_s + left["interval_s"] + left["break_before_s"]).sum() / speed
     ahead = f"; next {left['phase'][0]}; about {math.ceil(left_s / 60)} min left" if len(left) else ""
     devices = (f"{name}: {state.upper() if state == LOST else state}" for name, state in rig.health.items())
+    level = "not set" if level_ma is None else f"{level_ma:g} mA{_rated(session, level_ma)}"
     rows = {
         "Trials": f"{len(trials) - len(left)} of {len(trials)}{ahead}",
-        "Level": "not set" if level_ma is None else f"{level_ma:g} mA{_rated(session, level_ma)}",
+        **({"Level": level} if session.header.outcome == "shock" else {}),
         **count_rows(session),
         "Devices": ", ".join(devices),
     }

@@ -15,18 +15,20 @@ class Fixation:
 
 
 @dataclass(frozen=True)
-class Circle:
-    """A circle above a scale. Each click on the scale moves its marker and is reported as `Rated`.
+class Showing:
+    """A stimulus, or without one the cross. Each answer on a `scale` moves its marker, and is `Rated`.
 
-    A click in the first `too_early_s` is reported too, but leaves no marker, since it is no answer.
-    `trial` and `asks` are not drawn: they tell a simulated person what is being answered.
+    An answer in the first `too_early_s` is reported too, but leaves no marker, since it is not meant.
+    The rest is not drawn, and tells a simulated person what is being answered: the scale that `asks` names,
+    in this `trial`, or in that row of the ratings that come `after_phase`.
     """
 
-    diameter_mm: float
-    scale: RatingScale
+    stimulus: str
+    scale: RatingScale | None
     trial: int
-    asks: Literal["size", "expectancy"]
+    asks: str
     too_early_s: float = 0.0
+    after_phase: bool = False
 
 
 @dataclass(frozen=True)
@@ -88,7 +90,7 @@ class Break:
     ends_s: float
 
 
-type View = Fixation | Circle | Prompt | OperatorPage | Break
+type View = Fixation | Showing | Prompt | OperatorPage | Break
 
 
 @dataclass(frozen=True)
@@ -143,7 +145,7 @@ class Screen(Protocol):
 
     @property
     def dropped_frames(self) -> int:
-        """Frames dropped so far while a circle was shown."""
+        """Frames dropped so far while a stimulus was shown."""
 
     def show(self, view: View) -> float:
         """Draw the view and return the time of its flip at once: the shock trigger follows this call.

@@ -27,7 +27,15 @@ class Station:
 
     @cached_property
     def scales(self) -> dict[str, RatingScale]:
-        return {"size": self.protocol.size_scale, "expectancy": self.protocol.expectancy_scale}
+        return {name: scale.line for name, scale in self.protocol.scales.items()}
+
+    @cached_property
+    def uses_stimulator(self) -> bool:
+        return self.protocol.uses_stimulator(self.log.header.session)
+
+    @property
+    def pulses_in_a_shock(self) -> int:
+        return self.protocol.shock.pulses if self.protocol.outcome == "shock" else 0
 
     @property
     def ceiling_ma(self) -> float:
@@ -50,14 +58,22 @@ class Station:
         if delivery.pulses:
             self.rig.announce("shock", delivery.time_s)
 
+    def sound(self, delivery: Delivery, due_s: float, wait_until: Callable[[float], None]) -> None:
+        self.log.require_file()
+        self.rig.sound.play(delivery, due_s, wait_until)
+        if delivery.pulses:
+            self.rig.announce("shock", delivery.time_s)
+
     def shock_record(self, delivery: Delivery) -> dict[str, object]:
         # After a pulse that is known to have gone out, only the one that failed is in doubt.
-        unknown = 1 if delivery.pulses else self.protocol.shock.pulses
+        unknown = 1 if delivery.pulses else self.pulses_in_a_shock
+        # Pulses are edges on the shock line, so a sound has none.
+        on_the_line = self.protocol.outcome == "shock"
         return {
             "shock_outcome": outcome(delivery),
             "shock_time_s": delivery.time_s,
-            "pulses_sent": delivery.pulses,
-            "pulses_unknown": unknown if delivery.in_doubt else 0,
+            "pulses_sent": delivery.pulses if on_the_line else 0,
+            "pulses_unknown": unknown if on_the_line and delivery.in_doubt else 0,
         }
 
     def set_dial(self, most_ma: float, reason: str = "") -> float:

@@ -7,8 +7,9 @@ from pathlib import Path
 
 import numpy as np
 
-from feargen.protocols import parse_protocol
+from feargen.protocols import Protocol, parse_protocol
 from feargen.ratings import is_constant
+from feargen.records import rating_column
 from feargen.session_file import Ending, Outcome, Session, TrialStatus, read_session
 
 # Beyond these, the summary asks the operator to look into it.
@@ -16,8 +17,6 @@ _MISSED_SHARE = 0.1
 _SHOCK_DELAY_MS = 5.0
 _TIMING_ERROR_MS = 50.0
 _WEAK_SHARE = 0.75  # Of the way from "felt nothing" to the calibration's target.
-
-_RATINGS = {"size": "perceived", "expectancy": "expectancy"}
 
 
 @dataclass(frozen=True)
@@ -41,11 +40,13 @@ def summarize_session(session: Session | Path | str) -> str:
     header, trials, last = session.header, session.trials, session.runs[-1]
     done = trials[trials["status"] == TrialStatus.COMPLETED]
     cut_short = np.isin(trials["status"], [TrialStatus.ABORTED, TrialStatus.STARTED]).sum()
+    protocol = parse_protocol(header.protocol_text, str(session.path))
+    level = "; then ".join(map(str, _levels(session))) or "calibration did not end"
     rows = {
         "Ending": last.ending + (f" ({last.detail})" if last.detail else ""),
         "Trials": f"{len(done)} of {len(trials)} completed"
         + (f", {cut_short} cut short" if cut_short else ""),
-        "Level": "; then ".join(map(str, _levels(session))) or "calibration did not end",
+        **({"Level": level} if protocol.uses_stimulator(header.session) else {}),
         **count_rows(session),
         **timing_rows(session),
     }
@@ -54,35 +55,40 @@ def summarize_session(session: Session | Path | str) -> str:
     if gaps := [f"{run.gap_s:.0f} s" for run in session.runs[1:]]:
         rows["Resumed after"] = ", ".join(gaps)
     kind = " (simulated)" if header.simulated else " (mock hardware)" if session.mock_hardware else ""
-    lines = [
-        f"{header.participant}{kind}: protocol {header.protocol_name}, arm {header.arm}, seed {header.seed}"
-    ]
-    lines += [aligned(rows), *(f"Check: {concern}" for concern in _concerns(session, done))]
+    lines = [f"{header.label}{kind}: protocol {header.protocol_name}, arm {header.arm}, seed {header.seed}"]
+    lines += [aligned(rows), *(f"Check: {concern}" for concern in _concerns(session, protocol, done))]
     lines.append(f"Saved in {session.path}")
     if not session.finished and not header.simulated:
         declined = session.ending == Ending.DECLINED
         when = "The participant chose to stop. Only if they ask to go on" if declined else "To continue it"
         lines.append(f"{when}, give the same command with --resume.")
+    elif header.session < header.sessions and not header.simulated:
+        lines.append(f"When they come back for session {header.session + 1}, give the same command.")
     return "\n".join(lines)
 
 
 def count_rows(session: Session) -> dict[str, str]:
     """Ratings missed, and shocks and probes sent."""
     trials, pulses = session.trials, session.shock_pulses
-    missed = _missed(session)
+    missed = {name: numbers for name, (numbers, _) in _missed(session).items()}
     ratings = ", ".join(f"{len(numbers)} of {name}" for name, numbers in missed.items())
     if latest := max((max(numbers, default=0) for numbers in missed.values()), default=0):
         ratings += f"; the last on trial {latest}"
-    early = int(trials["early_clicks"].sum())
-    return {
-        "Missed ratings": ratings,
-        **({"Clicks too early": f"{early}, not taken as answers"} if early else {}),
-        "Calibration shocks": _outcomes(session.calibration["shock_outcome"]),
-        "Shocks in trials": _outcomes(trials["shock_outcome"]),
-        "Shock pulses in all": f"{pulses.sent} sent"
-        + (f", {pulses.unknown} unknown" if pulses.unknown else ""),
-        "Probes": _outcomes(trials["probe_outcome"]),
-    }
+    rows = {"Missed ratings": ratings} if ratings else {}
+    if early := int(trials["early_clicks"].sum()):
+        rows["Clicks too early"] = f"{early}, not taken as answers"
+    if len(session.ratings):
+        rows["Ratings after phases"] = (
+            f"{np.isfinite(session.ratings['rating']).sum()} of {len(session.ratings)}"
+        )
+    if session.header.outcome == "sound":
+        rows["Sounds"] = _outcomes(trials["shock_outcome"])
+    if session.header.outcome == "shock":
+        unknown = f", {pulses.unknown} unknown" if pulses.unknown else ""
+        rows["Calibration shocks"] = _outcomes(session.calibration["shock_outcome"])
+        rows["Shocks in trials"] = _outcomes(trials["shock_outcome"])
+        rows["Shock pulses in all"] = f"{pulses.sent} sent{unknown}"
+    return rows | {"Probes": _outcomes(trials["probe_outcome"])}
 
 
 def timing_rows(session: Session) -> dict[str, str]:
@@ -94,9 +100,9 @@ def timing_errors_ms(session: Session) -> dict[str, np.ndarray]:
     """How far from its due time each event of the completed trials came, in real milliseconds."""
     done = session.trials[session.trials["status"] == TrialStatus.COMPLETED]
     pairs = {
-        "Circle onset error": ("onset_s", "planned_onset_s"),
-        "Circle offset error": ("offset_s", "planned_offset_s"),
-        "Shock after flip": ("shock_time_s", "offset_s"),
+        "Onset error": ("onset_s", "planned_onset_s"),
+        "Offset error": ("offset_s", "planned_offset_s"),
+        f"{session.header.outcome.capitalize()} after flip": ("shock_time_s", "offset_s"),
         "Probe error": ("probe_time_s", "planned_probe_time_s"),
     }
     scale = 1000 / session.runs[-1].setup.speed
@@ -114,10 +120,13 @@ def _spread(errors_ms: np.ndarray) -> str:
     return f"median {np.median(errors_ms):.2f} ms, worst {errors_ms.max():.2f} ms"
 
 
-def _missed(session: Session) -> dict[str, list[int]]:
-    """For each scale, the completed trials without a rating."""
-    done = session.trials[session.trials["status"] == TrialStatus.COMPLETED]
-    return {name: done["number"][np.isnan(done[column])].tolist() for name, column in _RATINGS.items()}
+def _missed(session: Session) -> dict[str, tuple[list[int], int]]:
+    """For each scale, the completed trials that lack its rating, and how many asked for it."""
+    trials, missed = session.trials, {}
+    for scale, asked in session.asked.items():
+        done = trials[asked & (trials["status"] == TrialStatus.COMPLETED)]
+        missed[scale] = (done["number"][np.isnan(done[rating_column(scale)])].tolist(), len(done))
+    return missed
 
 
 def _levels(session: Session) -> list[_Level]:
@@ -147,31 +156,30 @@ def _outcomes(outcomes: np.ndarray) -> str:
     return text + "".join(f", {count} {kind}" for kind, count in others.items() if count)
 
 
-def _concerns(session: Session, done: np.ndarray) -> list[str]:
+def _concerns(session: Session, protocol: Protocol, done: np.ndarray) -> list[str]:
     errors_ms = {name: values.max() for name, values in timing_errors_ms(session).items()}
     unsure = (done["shock_outcome"] == Outcome.NOT_SENT).any() or (
         session.trials["shock_outcome"] == Outcome.UNKNOWN
     ).any()
     expectancy = done["expectancy"][~np.isnan(done["expectancy"])]
     lost = session.events["detail"][session.events["kind"] == "lost"]
-    protocol = parse_protocol(session.header.protocol_text, str(session.path))
-    least, target = protocol.pain_scale.minimum, protocol.calibration.target_rating
-    concerns = {
-        f"the level is weak: {level}, for a target of {target}. It may be too mild to learn from.": True
-        for level in _levels(session)
-        if level.pain < least + _WEAK_SHARE * (target - least)
-    }
+    concerns = {}
+    for level in _levels(session):
+        least, target = protocol.pain_scale.minimum, protocol.calibration.target_rating
+        weak = f"the level is weak: {level}, for a target of {target}. It may be too mild to learn from."
+        concerns[weak] = level.pain < least + _WEAK_SHARE * (target - least)
     concerns |= {
         "the sound device was lost. Only the probes marked as sent are known to have played.": "sound"
         in lost,
         "the recorder was lost, so its file lacks some markers.": "recorder" in lost,
         "over a tenth of the ratings were missed. Ask the participant why.": (
-            max(map(len, _missed(session).values())) > _MISSED_SHARE * len(done)
+            any(len(missed) > _MISSED_SHARE * count for missed, count in _missed(session).values())
         ),
         "every expectancy rating was the same. Ask whether the scale was understood.": (
             len(expectancy) >= 10 and is_constant(expectancy)
         ),
-        "a planned shock was not sent, or may not have been. Compare with the recorder's markers.": unsure,
+        f"a planned {protocol.outcome} was not sent, or may not have been. "
+        "Compare with the recorder's markers.": unsure,
         "events came late. Close other programs, then try: feargen rig timing FILE": (
             errors_ms.get("Shock after flip", 0) > _SHOCK_DELAY_MS
             or max(errors_ms.values(), default=0) > _TIMING_ERROR_MS

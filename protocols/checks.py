@@ -64,9 +64,6 @@ def _check_outcome(protocol: Protocol) -> None:
             raise ValueError("[calibration] is for shocks; add [shock], or delete [calibration]")
         return
     missing = [f"texts.{key}" for key in Texts.model_fields if key not in protocol.texts.model_fields_set]
-    missing = [
-        key for key in missing if key[6:] not in ("practice", "acquisition", "generalization")
-    ]  # TEMPORARY
     missing += ["[calibration]"] if protocol.given_calibration is None else []
     missing += [f"[scales.{PAIN}]"] if PAIN not in protocol.scales else []
     if missing:

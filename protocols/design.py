@@ -97,12 +97,6 @@ class Sessions(Section):
 class Timing(Section):
     stimulus_s: Annotated[float, Field(ge=0.05, le=1200)]
     interval_s: Window
-    size_rating_s: float = 0.0  # TEMPORARY
-    expectancy_rating_s: float = 0.0  # TEMPORARY
-
-    @property
-    def circle_s(self) -> float:  # TEMPORARY
-        return self.size_rating_s + self.expectancy_rating_s
 
 
 class Noise(Section):
@@ -209,6 +203,3 @@ class Texts(Section):
     stopped: Page
     goodbye: Page
     proceed: Button
-    practice: str = ""  # TEMPORARY
-    acquisition: str = ""  # TEMPORARY
-    generalization: str = ""  # TEMPORARY

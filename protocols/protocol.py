@@ -163,10 +163,6 @@ class Protocol(Section):
         return self.scales["expectancy"].line
 
     @property
-    def size_scale(self) -> RatingScale:  # TEMPORARY
-        return self.scales["size"].line
-
-    @property
     def pain_scale(self) -> RatingScale:
         return self.scales[PAIN].line
 

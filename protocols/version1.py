@@ -97,7 +97,7 @@ class Version1(Section):
         old = self.model_dump(mode="json", exclude_unset=True)
         phases = []
         for kind in (PRACTICE, ACQUISITION, GENERALIZATION):
-            instructions = old["texts"][kind]  # TEMPORARY pop
+            instructions = old["texts"].pop(kind)
             if kind in old:
                 phases.append({"kind": kind, **_counts(old.pop(kind)), "instructions": instructions})
         if (opening := old.pop("reacquisition", None)) and self.generalization:
@@ -106,7 +106,7 @@ class Version1(Section):
         stimulus_s = size_s + self.timing.expectancy_rating_s
         old["scales"]["size"]["during_s"] = [0.0, size_s]
         old["scales"]["expectancy"]["during_s"] = [size_s, stimulus_s]
-        old["timing"] |= {"stimulus_s": stimulus_s}  # TEMPORARY
+        old["timing"] = {"stimulus_s": stimulus_s, "interval_s": old["timing"]["interval_s"]}
         old["probe"]["in_stimulus_s"] = old["probe"].pop("in_circle_s")
         opening_keys = {key: old.pop(key) for key in ("format_version", "name", "stimuli", "arm")}
         return opening_keys | {"format_version": 2, "phase": phases} | old

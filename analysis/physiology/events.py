@@ -11,7 +11,7 @@ ONSET, OFFSET, SHOCK, PROBE = "onset", "offset", "shock", "probe"
 
 
 def session_number(session: Session) -> int:
-    return getattr(session.header, "session", 1)
+    return session.header.session
 
 
 def shown_trials(session: Session) -> pd.DataFrame:
@@ -26,7 +26,7 @@ def shown_trials(session: Session) -> pd.DataFrame:
             "phase": trials["phase"],
             "role": trials["role"],
             "stimulus": trials["stimulus"],
-            "value": trials["diameter_mm"],
+            "value": trials["value"],
             "completed": trials["status"] == TrialStatus.COMPLETED,
             "probe": np.select([probe_s.isna(), in_stimulus], ["", "stimulus"], "interval"),
             "probe_outcome": trials["probe_outcome"].where(trials["probe_outcome"] != Outcome.NONE, ""),

@@ -13,7 +13,7 @@ from feargen.analysis.mixture.results import MixtureFit
 from feargen.analysis.report.analyses import StudyAnalysis
 from feargen.analysis.report.page import Page
 from feargen.analysis.report.wording import counted, listed, model_name
-from feargen.protocols import Protocol, parse_protocol
+from feargen.protocols import Protocol, describe, parse_protocol
 from feargen.records import CS_MINUS
 from feargen.session_file import Outcome, Session
 
@@ -95,17 +95,11 @@ def _procedure(sessions: list[Session]) -> str:
     protocol = parse_protocol(header.protocol_text, str(sessions[0].path))
     real = [s for s in sessions if not s.header.simulated and not s.mock_hardware]
     arms = pd.Series([session.header.arm for session in sessions]).value_counts()
-    timing, size, expectancy = protocol.timing, protocol.size_scale, protocol.expectancy_scale
     sentences = [
         f"{counted(len(sessions), 'session')} followed the protocol “{protocol.name}” (fingerprint "
         f"{header.protocol_fingerprint[:12]}); {sum(session.finished for session in sessions)} reached its "
         "end.",
-        *(_arm(protocol, name, arms[name]) for name in protocol.arms if name in arms),
-        _blocks(protocol, header.arm),
-        f"On each trial the circle's size was rated ({size.minimum} to {size.maximum}; "
-        f"{timing.size_rating_s:g} s) and then shock expectancy ({expectancy.minimum} to "
-        f"{expectancy.maximum}; {timing.expectancy_rating_s:g} s), with {_span(timing.interval_s)} s "
-        "between trials.",
+        describe(protocol, arms.to_dict()),
         "Trial order was drawn from a seed for each session (listed in tables/sessions.csv).",
     ]
     if real:
@@ -126,28 +120,6 @@ def _procedure(sessions: list[Session]) -> str:
         f"{name} {s.versions[key]}" for key, name in programs.items() for s in setups if key in s.versions
     }
     return " ".join(sentences + [f"Sessions were run in {listed(sorted(used))}." for _ in range(bool(used))])
-
-
-def _arm(protocol: Protocol, name: str, count: int) -> str:
-    arm, sizes = protocol.arm[name], {key: stimulus.value for key, stimulus in protocol.stimuli.items()}
-    circles = [f"the CS+ was a circle of {sizes[str(arm.cs_plus)]:g} mm"]
-    if arm.cs_minus:
-        circles.append(f"the CS− one of {sizes[arm.cs_minus]:g} mm")
-    if arm.test:
-        circles.append(
-            f"{counted(len(arm.test), 'test circle')} measured {_span(sizes[s] for s in arm.test)} mm"
-        )
-    return f"In the arm “{name}” (n = {count}), {listed(circles)}."
-
-
-def _blocks(protocol: Protocol, arm: str) -> str:
-    blocks = pd.Series([(block.phase, block.length, block.outcomes) for block in protocol.blocks(arm)])
-    parts = [
-        f"{counted(count, f'{phase} block')} of {counted(length, 'trial')}"
-        + f" ({shocks} with shock)" * (shocks > 0)
-        for (phase, length, shocks), count in blocks.value_counts(sort=False).items()
-    ]
-    return f"The schedule had {listed(parts)}."
 
 
 def _stimulation(protocol: Protocol, sessions: list[Session]) -> str:

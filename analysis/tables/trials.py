@@ -147,7 +147,7 @@ def _read(
     flow: list[FlowCount] = []
     if session_paths:
         # Tables need no HDF5 library, and its import would slow every fit.
-        from feargen.analysis.tables.sessions import screened_sessions, session_trials
+        from feargen.analysis.tables.sessions import people_of, screened_sessions, session_trials
 
         screening = screened_sessions(session_paths)
         kept = screening.kept
@@ -159,15 +159,23 @@ def _read(
         lost = "; ".join(f"{step['step']}: {step['left_out']}" for step in flow if step["left_out"])
         raise FeargenError(f"No trials are left to read ({lost}). See `feargen study status`.")
     people = [(name, table["participant"].unique().tolist()) for name, table in named]
-    people += [(str(session.path), [session.header.participant]) for session in kept]
+    grouped = people_of(kept) if kept else []
+    people += [(str(person[0].path), [person[0].header.participant]) for person in grouped]
     renamings = iter(separate_ids(people, pool))
     tables = [table.replace({"participant": next(renamings)}) for _, table in named]
-    sessions = {next(renamings).get(s.header.participant, s.header.participant): s for s in kept}
+    sessions = {
+        (
+            renamed.get(person[0].header.participant, person[0].header.participant),
+            session.header.session,
+        ): session
+        for person, renamed in zip(grouped, renamings, strict=True)
+        for session in person
+    }
     if sessions:
         tables.append(session_trials(sessions, screening.strata))
     return StudyRecord(
         join(tables, pool),
-        sessions={(person, 1): without_private_text(session) for person, session in sessions.items()},
+        sessions={key: without_private_text(session) for key, session in sessions.items()},
         rigs=rig_facts(kept),
         flow=flow if len(flow) > 1 else [],
         sources=[input_file(session.path, "session") for session in kept],

@@ -4,7 +4,7 @@ import gc
 import sys
 
 from feargen.errors import FeargenError
-from feargen.experiment.screen import Break, Circle, Fixation, Input, OperatorPage, Prompt, View
+from feargen.experiment.screen import Break, Fixation, Input, OperatorPage, Prompt, Showing, View
 from feargen.experiment.text.places import QUESTION, participant_texts
 from feargen.experiment.text.typesetting import Place
 from feargen.experiment.window import scenes
@@ -50,8 +50,8 @@ class WindowScreen:
         centre_y = self._centre_y(max(diameters_mm) + protocol.display.outline_mm, px_per_mm, *room)
 
         self._rings = {mm: surface.ring(mm * px_per_mm, outline_px, centre_y) for mm in diameters_mm}
-        self._scales = {}
-        for scale in (protocol.size_scale, protocol.expectancy_scale):
+        self._scales, self._stimuli = {}, protocol.stimuli
+        for scale in (protocol.scales["size"].line, protocol.expectancy_scale):
             question = Layer(surface)
             question_y = line_y + (UNITS_ABOVE - QUESTION.height / 2) * unit
             question.write(scale.question, QUESTION, 0, question_y, surface.foreground)
@@ -82,11 +82,11 @@ class WindowScreen:
         scene = self._shown = self._scene(view)
         if (pointing := not isinstance(view, Fixation)) != self.surface.window.mouseVisible:
             self.surface.window.mouseVisible = pointing
-        self.player.require_focus(isinstance(view, Circle | Fixation))
-        self._circle_shown |= isinstance(view, Circle)
+        self.player.require_focus(isinstance(view, Showing | Fixation))
+        self._circle_shown |= isinstance(view, Showing)
         flipped_s = self.player.show(scene)
         self._count_dropped_frames()
-        self._circle_shown = isinstance(view, Circle)
+        self._circle_shown = isinstance(view, Showing)
         return flipped_s
 
     def wait(self, until_s: float) -> Input | None:
@@ -108,9 +108,12 @@ class WindowScreen:
         match view:
             case Fixation():
                 return scenes.Scene([self._cross])
-            case Circle():
+            case Showing():
+                assert view.scale
                 question, line = self._scales[view.scale]
-                return scenes.Scene([self._rings[view.diameter_mm], question], line, view.too_early_s)
+                return scenes.Scene(
+                    [self._rings[self._stimuli[view.stimulus].diameter_mm], question], line, view.too_early_s
+                )
             case Prompt():
                 return scenes.ParticipantPage(surface, view)
             case OperatorPage():

@@ -1,7 +1,7 @@
 """The words and the planned trial that the lab side and the analysis share."""
 
 import math
-from dataclasses import dataclass, field
+from dataclasses import dataclass
 from typing import Final
 
 HABITUATION: Final = "habituation"
@@ -81,11 +81,11 @@ class PlannedTrial:
     probe_s: float | None
     interval_s: float
     break_before_s: float
-    value: float = field(default=math.nan, compare=False)
+    value: float = math.nan
     pair: str = ""
     stimulus_class: str = ""
-    phase_number: int = field(default=1, compare=False)
-    ratings: tuple[str, ...] = field(default=(), compare=False)
+    phase_number: int = 1
+    ratings: tuple[str, ...] = ()
 
     def __post_init__(self) -> None:
         reinforces = self.role == CS_PLUS and self.phase in REINFORCED_PHASES

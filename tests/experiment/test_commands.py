@@ -14,7 +14,7 @@ from feargen.cli import app
 from feargen.errors import FeargenError
 from feargen.experiment import window
 from feargen.experiment.preflight import find_problems
-from feargen.experiment.screen import Circle, Halt
+from feargen.experiment.screen import Halt, Showing
 from feargen.hardware.rig_editing import update_rig
 from feargen.hardware.rig_file import load_rig
 from feargen.locks import sole_owner
@@ -58,7 +58,7 @@ def feargen(*arguments, typed=""):
 
 
 def stop_at_trial_3(view, shown_s):
-    return [Halt("stop", shown_s + 0.1)] if isinstance(view, Circle) and view.trial == 3 else None
+    return [Halt("stop", shown_s + 0.1)] if isinstance(view, Showing) and view.trial == 3 else None
 
 
 def test_a_dry_run_stores_each_person_s_answers_and_truth(tmp_path):
@@ -67,9 +67,11 @@ def test_a_dry_run_stores_each_person_s_answers_and_truth(tmp_path):
         session = read_session(path)
         header = session.header
         assert (header.simulated, session.mock_hardware, header.simulation_seed) == (True, True, 5)
-        assert (header.truth, session.schedule) == (person.truth, person.schedule.trials)
-        np.testing.assert_array_equal(session.trials["perceived"], person.perceived)
-        np.testing.assert_array_equal(session.trials["expectancy"], person.expectancy)
+        assert (header.truth, session.schedule) == (person.truth, person.sessions[0].schedule.trials)
+        np.testing.assert_array_equal(session.trials["perceived"], person.sessions[0].on_trials["size"])
+        np.testing.assert_array_equal(
+            session.trials["expectancy"], person.sessions[0].on_trials["expectancy"]
+        )
     with pytest.raises(FeargenError, match="nothing was overwritten"):
         dry_run("simple", 1, tmp_path)
     assert sorted(tmp_path.iterdir()) == paths
@@ -196,7 +198,7 @@ def test_another_protocol_in_the_folder_draws_one_question(lab):
 
 def test_a_running_session_cannot_be_withdrawn(lab):
     def script(view, shown_s):
-        if isinstance(view, Circle) and view.trial == 2 and view.asks == "size":
+        if isinstance(view, Showing) and view.trial == 2 and view.asks == "size":
             assert study_status(lab.out)[0].state == "running"
             with pytest.raises(FeargenError, match="is running"):
                 withdraw(lab.out, "p1")

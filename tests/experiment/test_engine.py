@@ -7,7 +7,7 @@ import pytest
 from feargen.errors import FeargenError
 from feargen.experiment.engine import SessionFault
 from feargen.experiment.headless import HeadlessScreen
-from feargen.experiment.screen import Break, Chosen, Circle, Fixation, Halt, Rated, Typed
+from feargen.experiment.screen import Break, Chosen, Fixation, Halt, Rated, Showing, Typed
 from feargen.experiment.summary import summarize_session
 from feargen.hardware.ports import mock
 from feargen.protocols import load_protocol
@@ -26,7 +26,7 @@ def during(trial, asks, *inputs):
     """A script that gives inputs, as (type, value, seconds after the scale appears), in one trial."""
 
     def script(view, shown_s):
-        if isinstance(view, Circle) and (view.trial, view.asks) == (trial, asks):
+        if isinstance(view, Showing) and (view.trial, view.asks) == (trial, asks):
             return [kind(value, shown_s + after_s) for kind, value, after_s in inputs]
         return None
 
@@ -215,7 +215,7 @@ def test_a_half_sent_shock_is_not_completed_while_the_output_is_on(make):
 
 def test_a_second_ctrl_c_leaves_the_request_in_the_terminal(make, capsys):
     def script(view, shown_s):
-        if isinstance(view, Circle) or (topic(view) == "output_off" and bench.witness.circles):
+        if isinstance(view, Showing) or (topic(view) == "output_off" and bench.witness.circles):
             signal.raise_signal(signal.SIGINT)
 
     bench = make(script=script)
@@ -225,7 +225,7 @@ def test_a_second_ctrl_c_leaves_the_request_in_the_terminal(make, capsys):
 
 def test_after_sigterm_the_session_ends_without_an_operator(make, capsys):
     def script(view, shown_s):
-        if isinstance(view, Circle):
+        if isinstance(view, Showing):
             signal.raise_signal(signal.SIGTERM)
         return [] if bench.witness.circles else None
 
@@ -281,7 +281,7 @@ def test_lsl_markers_wait_for_a_recorder_and_name_every_event(make, monkeypatch,
 
 def test_the_summary_counts_what_went_wrong(make):
     def script(view, shown_s):
-        if isinstance(view, Circle) and view.asks == "expectancy":
+        if isinstance(view, Showing) and view.asks == "expectancy":
             if view.trial == first_shocked(bench):
                 bench.clock.sleep_until(shown_s + 1.5)
             return [] if view.trial > 5 else None

@@ -247,9 +247,9 @@ def check_edges(bench, session):
         assert not [time_s for time_s in edges if start_s < time_s < end_s]
     for circle in bench.witness.circles:
         row = session.trials[circle.trial - 1]
-        ran_its_time = circle.off_s - circle.on_s >= timing.circle_s - 0.1
+        ran_its_time = circle.off_s - circle.on_s >= timing.stimulus_s - 0.1
         due = row["shock_planned"] and ran_its_time
-        agree(row, take(circle.off_s, circle.on_s + timing.circle_s + 0.1) if due else 0)
+        agree(row, take(circle.off_s, circle.on_s + timing.stimulus_s + 0.1) if due else 0)
     consents = [
         shown_s for (_, asked), (shown_s, _) in pairwise(bench.witness.views) if topic(asked) == "ready"
     ]

@@ -14,7 +14,7 @@ from feargen.errors import FeargenError
 from feargen.experiment.engine import SessionFault
 from feargen.experiment.operator_view import OperatorView
 from feargen.experiment.provenance import make_setup
-from feargen.experiment.screen import Chosen, Circle, Halt, Keyboard, OperatorPage, Rated, Typed
+from feargen.experiment.screen import Chosen, Halt, Keyboard, OperatorPage, Rated, Showing, Typed
 from feargen.experiment.summary import summarize_session
 from feargen.experiment.terminal import Terminal
 from feargen.session_file import read_session
@@ -64,7 +64,7 @@ class Screenfuls(list):
 
 def test_the_view_follows_the_session(make):
     def script(view, shown_s):
-        if isinstance(view, Circle) and view.asks == "size":
+        if isinstance(view, Showing) and view.asks == "size":
             seen[view.trial] = shown[-1]
             return {2: [], 4: [Keyboard(False, shown_s)]}.get(view.trial)
         return None
@@ -141,7 +141,8 @@ def test_after_a_long_gap_no_earlier_level_is_offered_even_if_the_new_calibratio
     bench = make(script=answering(STOP_AT_3, pain=[2, 4, 6, 8, 5, ESCAPE, 6, 8]))
     with monkeypatch.context() as past:
         past.setattr(
-            "tests.experiment.bench.make_setup", lambda *a: replace(make_setup(*a), started_at=yesterday)
+            "feargen.workflows.conducting.make_setup",
+            lambda *a: replace(make_setup(*a), started_at=yesterday),
         )
         assert bench.run().level_ma == 8
     bench.run()
@@ -197,7 +198,7 @@ def test_the_summary_has_every_pulse_and_every_level_and_points_out_a_weak_one(m
 @pytest.mark.parametrize("device", ["sound", "recorder"])
 def test_a_lost_device_pauses_with_its_remedy_until_it_is_back(make, monkeypatch, device):
     def script(view, shown_s):
-        if isinstance(view, Circle) and view.trial == 2:
+        if isinstance(view, Showing) and view.trial == 2:
             fake.present = False
         if topic(view) == "device_lost":
             fake.present = len(pages(bench, "device_lost")) == 2
@@ -224,7 +225,7 @@ def test_a_probe_error_is_shown_only_if_it_was_measured(make, monkeypatch):
 @pytest.mark.linux  # Windows lets nobody delete a file that is open.
 def test_a_session_that_loses_its_file_gives_no_further_shock_and_loses_no_record(make):
     def script(view, shown_s):
-        if isinstance(view, Circle) and (view.trial, view.asks) == (first_shocked(bench), "expectancy"):
+        if isinstance(view, Showing) and (view.trial, view.asks) == (first_shocked(bench), "expectancy"):
             bench.path.unlink()
 
     bench = make(script=script)

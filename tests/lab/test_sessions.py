@@ -63,7 +63,7 @@ class People:
         until(lambda: len(wire.onsets_s) >= number, f"circle {number}")
         time.sleep(0.3)
         for size in sizes:
-            self.desktop.rate(FULL.size_scale, size)
+            self.desktop.rate(FULL.scales["size"].line, size)
         time.sleep(max(wire.onsets_s[number - 1] + RATING_S + 0.4 - time.perf_counter(), 0))
         for expectancy in expectancies:
             self.desktop.rate(FULL.expectancy_scale, expectancy)

@@ -4,7 +4,7 @@ import numpy as np
 import pytest
 
 from feargen.errors import FeargenError
-from feargen.experiment.screen import Break, Choice, Circle, Fixation, Keyboard, OperatorPage, Prompt, Typing
+from feargen.experiment.screen import Break, Choice, Fixation, Keyboard, OperatorPage, Prompt, Showing, Typing
 from feargen.experiment.window import calibrate_screen
 from feargen.protocols import load_protocol
 from tests.lab.desktop import HEIGHT, PATIENCE_S, UNIT, WIDTH, until
@@ -14,8 +14,8 @@ from tests.protocols.editing import edited
 pytestmark = pytest.mark.lab
 
 PROTOCOL = load_protocol("differential")
-SIZE = Circle(96.54, PROTOCOL.size_scale, 1, "size")
-EXPECTANCY = Circle(96.54, PROTOCOL.expectancy_scale, 1, "expectancy")
+SIZE = Showing("S7", PROTOCOL.scales["size"].line, 1, "size")
+EXPECTANCY = Showing("S7", PROTOCOL.expectancy_scale, 1, "expectancy")
 GO = (Choice("go", "Continue"),)
 
 
@@ -60,8 +60,9 @@ def test_all_ten_circles_are_outlines_of_their_size(remote, desktop, settings):
     remote.open(PROTOCOL, **settings)
     px_per_mm = settings.get("px_per_mm", PX_PER_MM)
     assert len(PROTOCOL.stimuli) == 10
-    for diameter_mm in PROTOCOL.stimuli.values():
-        remote.show(replace(SIZE, diameter_mm=diameter_mm))
+    for name, circle in PROTOCOL.stimuli.items():
+        diameter_mm = circle.diameter_mm
+        remote.show(replace(SIZE, stimulus=name))
         light = desktop.pixels()[: round(78 * UNIT), :, 0] / 255
         assert circle_px(light) == pytest.approx([diameter_mm * px_per_mm] * 2, abs=0.25)
         assert light.sum() == pytest.approx(np.pi * diameter_mm * 0.8 * px_per_mm**2, rel=0.02)

@@ -48,6 +48,8 @@ def status(folder: Folder, out: OutTable = None) -> None:
             f"{folder} holds no sessions yet. Give the folder that `feargen run --out` writes to."
         )
     rows = [asdict(entry) for entry in entries]
+    if not any(entry.sessions for entry in entries):
+        rows = [{key: value for key, value in row.items() if key != "sessions"} for row in rows]
     _print_table({key: value for key, value in row.items() if key != "holds_slot"} for row in rows)
     filled = Counter((entry.stratum or "", entry.arm) for entry in entries if entry.holds_slot)
     cells = sorted({(entry.stratum or "", entry.arm) for entry in entries if entry.arm})

@@ -1,4 +1,4 @@
-"""The session file: one HDF5 file for each participant, which survives a crash at any moment."""
+"""The session file: one HDF5 file for each session of a participant, which survives a crash at any moment."""
 
 from feargen.session_file.contents import (
     FORMAT_VERSION,
@@ -12,8 +12,10 @@ from feargen.session_file.contents import (
 )
 from feargen.session_file.names import (
     check_participant_id,
+    file_name,
     find_sessions,
     make_session_folder,
+    named_participant,
     new_session_path,
     session_path,
 )
@@ -33,8 +35,10 @@ __all__ = [
     "TrialStatus",
     "check_participant_id",
     "copy_for",
+    "file_name",
     "find_sessions",
     "make_session_folder",
+    "named_participant",
     "new_session_path",
     "read_session",
     "session_path",

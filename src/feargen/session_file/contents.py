@@ -1,13 +1,14 @@
 """What a session file holds. docs/session-file.md describes every field."""
 
-from dataclasses import dataclass, fields
+import math
+from dataclasses import dataclass, field, fields
 from enum import StrEnum
 from pathlib import Path
 from typing import Any
 
 import numpy as np
 
-from feargen.records import PlannedTrial
+from feargen.records import EXPECTANCY, PERCEIVED, PlannedTrial
 
 FORMAT = "feargen-session"
 FORMAT_VERSION = 2
@@ -39,15 +40,23 @@ class Ending(StrEnum):
     CRASHED = "crashed"  # Never written: it is what a run without an ending is called.
 
 
+def scale_columns(column: str) -> dict[str, str]:
+    """The columns of `/trials` for one rating scale."""
+    names = (f"planned_{column}_onset_s", f"{column}_onset_s", column, f"{column}_rt_s")
+    return dict.fromkeys(names, "<f8")
+
+
 # The layout of each table. A file may have further columns, which are read and kept.
+# Text without a width is part of the plan and never changes, so it is as wide as its longest cell.
 COLUMNS = {
     "trials": {
         "number": "<i4",
         "phase": "S16",
         "block": "<i4",
         "role": "S4",
-        "stimulus": "S160",
         "diameter_mm": "<f8",
+        "value": "<f8",
+        "phase_number": "<i2",
         "shock_planned": "?",
         "probe_s": "<f8",
         "interval_s": "<f8",
@@ -56,14 +65,10 @@ COLUMNS = {
         "run": "<i2",
         "planned_onset_s": "<f8",
         "onset_s": "<f8",
-        "planned_expectancy_onset_s": "<f8",
-        "expectancy_onset_s": "<f8",
         "planned_offset_s": "<f8",
         "offset_s": "<f8",
-        "perceived": "<f8",
-        "perceived_rt_s": "<f8",
-        "expectancy": "<f8",
-        "expectancy_rt_s": "<f8",
+        **scale_columns(PERCEIVED),
+        **scale_columns(EXPECTANCY),
         "shock_outcome": "S8",
         "shock_time_s": "<f8",
         "pulses_sent": "<i2",
@@ -74,6 +79,22 @@ COLUMNS = {
         "dropped_frames": "<i4",
         "pulses_unknown": "<i2",
         "early_clicks": "<i2",
+        "stimulus": "S",
+        "pair": "S",
+        "stimulus_class": "S",
+        "ratings": "S",
+    },
+    "ratings": {
+        "after_trial": "<i4",
+        "trial": "<i4",
+        "run": "<i2",
+        "onset_s": "<f8",
+        "offset_s": "<f8",
+        "rating": "<f8",
+        "rt_s": "<f8",
+        "phase": "S",
+        "stimulus": "S",
+        "scale": "S",
     },
     "calibration": {
         "run": "<i2",
@@ -108,7 +129,7 @@ class Tally:
 
 @dataclass(frozen=True)
 class Header:
-    """Who was run on which schedule. `truth` holds the parameters of a simulated person."""
+    """Who was run on which schedule. docs/session-file.md describes each field."""
 
     participant: str
     protocol_name: str
@@ -122,6 +143,22 @@ class Header:
     simulated: bool = False
     simulation_seed: int | None = None
     truth: dict[str, str | float] | None = None
+    # The defaults are those of the circle studies.
+    session: int = 1
+    sessions: int = 1
+    learning_continues: bool = True
+    carried_level_ma: float | None = None
+    outcome: str = "shock"
+    dimension: str = "diameter"
+    dimension_unit: str = "mm"
+    period: float | None = None
+    other_scales: dict[str, dict[str, int | str]] = field(default_factory=dict)
+    file_hashes: dict[str, str] = field(default_factory=dict)
+
+    @property
+    def label(self) -> str:
+        """The participant and, if the protocol has several, the session."""
+        return self.participant if self.sessions == 1 else f"{self.participant} (session {self.session})"
 
 
 @dataclass(frozen=True)
@@ -169,6 +206,8 @@ class Session:
     trials
         A NumPy structured array with a row for each planned trial, run or not. Pass it to
         `pandas.DataFrame` for a table. Numbers that were never recorded are NaN.
+    ratings
+        A structured array with a row for each rating that is planned after a phase.
     calibration
         A structured array with a row for each calibration step.
     events
@@ -179,6 +218,7 @@ class Session:
     header: Header
     runs: tuple[Run, ...]
     trials: np.ndarray
+    ratings: np.ndarray
     calibration: np.ndarray
     events: np.ndarray
 
@@ -189,19 +229,34 @@ class Session:
 
     @property
     def finished(self) -> bool:
-        """Whether every trial of the schedule was reached."""
-        return not (self.trials["status"] == TrialStatus.PENDING).any()
+        """Whether every trial of the schedule was reached, and every rating after a phase was given."""
+        pending = (self.trials["status"] == TrialStatus.PENDING).any()
+        return not (pending or np.isnan(self.ratings["rating"]).any())
+
+    @property
+    def asked(self) -> dict[str, np.ndarray]:
+        """For each scale, which trials were to show it."""
+        ratings = self.trials["ratings"]
+        asked: dict[str, np.ndarray] = {}
+        for scales in dict.fromkeys(ratings.tolist()):
+            for scale in scales.split():
+                asked[scale] = asked.get(scale, False) | (ratings == scales)
+        return asked
 
     @property
     def schedule(self) -> tuple[PlannedTrial, ...]:
         """The trials as they were planned."""
-        names = [{"shock": "shock_planned"}.get(field.name, field.name) for field in fields(PlannedTrial)]
-        names = names[: names.index("value")]
-        rows: list[list[Any]] = [
-            [None if isinstance(cell, float) and np.isnan(cell) else cell for cell in row]
-            for row in self.trials[names].tolist()
-        ]
-        return tuple(PlannedTrial(*row) for row in rows)
+        names = [field.name for field in fields(PlannedTrial)]
+        trials = []
+        for row in self.trials[["shock_planned" if name == "shock" else name for name in names]].tolist():
+            # One NaN for all, so that equal plans compare as equal.
+            cells: dict[str, Any] = {
+                name: cell if cell == cell else math.nan for name, cell in zip(names, row, strict=True)
+            }
+            cells["probe_s"] = None if math.isnan(cells["probe_s"]) else cells["probe_s"]
+            cells["ratings"] = tuple(cells["ratings"].split())
+            trials.append(PlannedTrial(**cells))
+        return tuple(trials)
 
     @property
     def mock_hardware(self) -> bool:
@@ -231,4 +286,4 @@ class Session:
         """The latest moment that the file records."""
         moments = [self.events["time_s"], self.calibration["shock_time_s"], np.array([self.runs[-1].start_s])]
         moments += [self.trials[name] for name in ("onset_s", "offset_s", "shock_time_s", "probe_time_s")]
-        return float(np.nanmax(np.concatenate(moments)))
+        return float(np.nanmax(np.concatenate([*moments, self.ratings["offset_s"]])))

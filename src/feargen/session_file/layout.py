@@ -33,6 +33,20 @@ def encoded(layout: Layout, columns: Any) -> np.ndarray:
     return table
 
 
+def planned(layout: Layout, columns: Mapping[str, list[Any]]) -> np.ndarray:
+    """A stored table in which each text column without a width gets the one it needs.
+
+    Those come last, so that whatever a session writes stays within the first disk sector of its row.
+    """
+    fixed = {name: kind for name, kind in layout.items() if kind != "S"}
+    fitted = {
+        name: f"S{max([1, *(len(cell.encode()) for cell in set(columns[name]))])}"
+        for name in layout
+        if name not in fixed
+    }
+    return encoded(fixed | fitted, columns)
+
+
 def decoded(stored: np.ndarray) -> np.ndarray:
     """A stored table with its text as `str`."""
     layout = layout_of(stored.dtype)

@@ -38,15 +38,24 @@ def make_session_folder(folder: Path | str) -> Path:
     return folder
 
 
-def session_path(folder: Path | str, participant: str) -> Path:
+def session_path(folder: Path | str, participant: str, session: int = 1) -> Path:
     """The participant's file in `folder`. One whose name differs only in letter case is the same file."""
-    wanted = Path(folder) / f"{check_participant_id(participant)}.h5"
+    wanted = Path(folder) / file_name(check_participant_id(participant), session)
     return next(Path(folder).glob(wanted.name, case_sensitive=False), wanted)
 
 
-def new_session_path(folder: Path | str, participant: str) -> Path:
+def file_name(participant: str, session: int) -> str:
+    return f"{participant}.h5" if session == 1 else f"{participant}.session{session}.h5"
+
+
+def named_participant(path: Path) -> str:
+    """Whose file this is, going by its name. An ID has no dot."""
+    return path.name.partition(".")[0]
+
+
+def new_session_path(folder: Path | str, participant: str, session: int = 1) -> Path:
     """Where a new participant's file goes; refuses an ID that is already used, in any letter case."""
-    path = session_path(folder, participant)
+    path = session_path(folder, participant, session)
     if path.exists():
         raise FeargenError(
             f"The ID {participant} is already used: {path} exists, and nothing was overwritten. "

@@ -72,13 +72,15 @@ def _version(path: Path, file: h5py.h5f.FileID) -> int:
 def _read(path: Path, file: h5py.h5f.FileID) -> Session:
     """The file as it is stored, whatever its version."""
     trials = decoded(_stored_table(file, "trials"))
+    # `_whole` refuses a table without columns, unless an upgrade supplies them.
+    ratings = decoded(_stored_table(file, "ratings")) if b"ratings" in file else np.empty(0, [])
     calibration, events = (
         decoded(table[table["run"] > 0])
         for table in map(partial(_stored_table, file), ("calibration", "events"))
     )
     count = max(h5py.h5g.open(file, b"runs").get_num_objs(), 1)
     runs = tuple(_run(number, file, events) for number in range(1, count + 1))
-    return Session(path, _record(Header, file), runs, trials, calibration, events)
+    return Session(path, _record(Header, file), runs, trials, ratings, calibration, events)
 
 
 def _whole(session: Session) -> Session:
@@ -100,9 +102,10 @@ def _run(number: int, file: h5py.h5f.FileID, events: np.ndarray) -> Run:
 def _record(kind: Any, group: h5py.h5g.GroupID) -> Any:
     values = {}
     for field in fields(kind):
-        if field.default is not MISSING and not h5py.h5a.exists(group, field.name.encode()):
+        is_optional = field.default is not MISSING or field.default_factory is not MISSING
+        if is_optional and not h5py.h5a.exists(group, field.name.encode()):
             continue
-        if field.name in ("truth", "versions"):
+        if field.name in ("truth", "versions", "other_scales", "file_hashes"):
             values[field.name] = json.loads(_attribute(group, field.name, str))
         else:
             values[field.name] = _attribute(group, field.name, (*get_args(field.type), field.type)[0])

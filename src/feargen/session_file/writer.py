@@ -12,17 +12,18 @@ import json
 import os
 import sys
 from collections.abc import Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, fields
 from datetime import datetime
 from itertools import count
 from pathlib import Path
-from typing import TYPE_CHECKING, Any
+from typing import Any
 
 import h5py
 import numpy as np
 
 from feargen.atomic import replace_file
 from feargen.errors import FeargenError
+from feargen.records import PlannedRating, PlannedTrial, rating_column
 from feargen.session_file.contents import (
     COLUMNS,
     FORMAT,
@@ -35,14 +36,13 @@ from feargen.session_file.contents import (
     Setup,
     TrialStatus,
     ending_of,
+    scale_columns,
 )
-from feargen.session_file.layout import blank, decoded, encoded, layout_of
-
-if TYPE_CHECKING:
-    from feargen.records import PlannedTrial
+from feargen.session_file.layout import blank, decoded, encoded, layout_of, planned
 
 _SECTOR_BYTES = 512
 _SPARE_ROWS = 64
+_GROWING = ("calibration", "events")
 _FAR_BEYOND_THE_END = 2**30
 
 
@@ -76,7 +76,7 @@ class SessionLog:
         self.path = path
         self.run = len(runs)
         self.gap_s = runs[-1].gap_s
-        self._header, self._runs, self._tables, self._durable = header, runs, tables, durable
+        self.header, self._runs, self._tables, self._durable = header, runs, tables, durable
         self._shift_s = runs[-1].start_s - now_s
         self._used = {name: len(table) for name, table in tables.items()}
         self._make_room()
@@ -91,11 +91,16 @@ class SessionLog:
         setup: Setup,
         now_s: float,
         *,
+        ratings: Sequence[PlannedRating] = (),
         durable: bool = True,
     ) -> SessionLog:
         if path.exists():
             raise FeargenError(f"{path} already exists, and nothing was overwritten. Choose another ID.")
-        tables = {name: blank(layout, 0) for name, layout in COLUMNS.items()} | {"trials": _planned(trials)}
+        tables = {
+            "trials": _planned_trials(trials),
+            "ratings": planned(COLUMNS["ratings"], _columns(PlannedRating, ratings)),
+            **{name: blank(COLUMNS[name], 0) for name in _GROWING},
+        }
         return cls(path, header, [_RunStart(setup, 0.0, 0.0)], tables, now_s, durable)
 
     @classmethod
@@ -111,6 +116,9 @@ class SessionLog:
 
     def record_trial(self, number: int, **values: Any) -> None:
         self._record("trials", number - 1, values)
+
+    def record_rating(self, index: int, **values: Any) -> None:
+        self._record("ratings", index, {"run": self.run, **values})
 
     def add_step(self, **values: Any) -> int:
         """Add a calibration step, and return its index for `record_step`."""
@@ -129,7 +137,7 @@ class SessionLog:
             Run(number, run.setup, run.start_s, run.gap_s, *ending_of(number, tables["events"]))
             for number, run in enumerate(self._runs, start=1)
         )
-        return Session(self.path, self._header, runs, **tables)
+        return Session(self.path, self.header, runs, **tables)
 
     def require_file(self) -> None:
         """Raise `FileLost` if records no longer reach `path`. Writes to a deleted file succeed unseen."""
@@ -184,10 +192,9 @@ class SessionLog:
     def _make_room(self) -> None:
         """Write the file anew with spare rows. If that fails, this log still describes the old file."""
         tables = self._tables | {
-            name: _with_spare_rows(self._tables[name][: self._used[name]])
-            for name in ("calibration", "events")
+            name: _with_spare_rows(self._tables[name][: self._used[name]]) for name in _GROWING
         }
-        image, offsets = _image(self._header, self._runs, tables)
+        image, offsets = _image(self.header, self._runs, tables)
         replace_file(self.path, image, durable=self._durable)
         self._tables, self._offsets, self._identity = tables, offsets, _identity(self.path)
 
@@ -237,16 +244,23 @@ def _with_spare_rows(table: np.ndarray) -> np.ndarray:
     return np.concatenate([table, spare], dtype=spare.dtype)
 
 
-def _planned(trials: Sequence[PlannedTrial]) -> np.ndarray:
-    same = ("number", "phase", "block", "role", "stimulus", "diameter_mm", "interval_s", "break_before_s")
-    columns = {name: [getattr(trial, name) for trial in trials] for name in same} | {
-        "shock_planned": [trial.shock for trial in trials],
+def _columns(kind: type, rows: Sequence[object]) -> dict[str, list[Any]]:
+    return {field.name: [getattr(row, field.name) for row in rows] for field in fields(kind)}
+
+
+def _planned_trials(trials: Sequence[PlannedTrial]) -> np.ndarray:
+    columns, layout = _columns(PlannedTrial, trials), dict(COLUMNS["trials"])
+    for scale in sorted(set().union(*columns["ratings"])):
+        layout |= scale_columns(rating_column(scale))
+    columns["shock_planned"] = columns.pop("shock")
+    columns |= {
         "probe_s": [np.nan if trial.probe_s is None else trial.probe_s for trial in trials],
+        "ratings": [" ".join(trial.ratings) for trial in trials],
         "status": [TrialStatus.PENDING] * len(trials),
         "shock_outcome": [Outcome.PENDING if trial.shock else Outcome.NONE for trial in trials],
         "probe_outcome": [Outcome.NONE if trial.probe_s is None else Outcome.PENDING for trial in trials],
     }
-    return encoded(COLUMNS["trials"], columns)
+    return planned(layout, columns)
 
 
 def copy_for(session: Session, participant: str, path: Path) -> None:

@@ -20,7 +20,7 @@ def _cut_short(sessions: Sequence[Session]) -> Iterator[str]:
         trials = session.trials
         numbers = trials["number"][np.isin(trials["status"], [TrialStatus.ABORTED, TrialStatus.STARTED])]
         if len(numbers):
-            people.append(f"{session.header.participant} (trial {name_some(numbers)})")
+            people.append(f"{session.header.label} (trial {name_some(numbers)})")
     if people:
         yield (
             "Cut short by a stop, pause or crash, and kept with the ratings and shock that they had: "
@@ -39,7 +39,7 @@ def _reworded(sessions: Sequence[Session]) -> Iterator[str]:
         by_wording: dict[str, list[str]] = defaultdict(list)
         for text, group in by_text.items():
             protocol = parse_protocol(text, str(group[0].path))
-            by_wording[protocol.wording] += [session.header.participant for session in group]
+            by_wording[protocol.wording] += [session.header.label for session in group]
         if len(by_wording) > 1:
             yield (
                 f"Protocol {protocol.name} was run in {len(by_wording)} wordings, analysed together: "

@@ -5,8 +5,9 @@ from pathlib import Path
 
 from feargen.atomic import replace_file
 from feargen.errors import FeargenError
-from feargen.session_file import check_participant_id, copy_for, find_sessions
+from feargen.session_file import check_participant_id, copy_for, find_sessions, named_participant
 from feargen.study.ledger import editing, study_folder
+from feargen.study.physiology import forget_corrections
 from feargen.study.rules import load_rules, rules_path
 from feargen.study.running import hold_participant
 from feargen.study.screening import try_sessions
@@ -37,13 +38,13 @@ def rename_participant(folder: Path | str, old: str, new: str) -> list[Path]:
         if not theirs or old_key in ledger.withdrawn:
             raise FeargenError(f"{folder} has no session of {old}. See: feargen study status {folder}")
         taken = {session.header.participant.lower() for session in sessions}
-        taken |= {path.name.partition(".")[0].lower() for path in find_sessions(folder)}
+        taken |= {named_participant(path).lower() for path in find_sessions(folder)}
         if new_key in taken | ledger.withdrawn.keys():
             raise FeargenError(f"The ID {new} is already used in {folder}, so nothing was changed.")
         # Both may refuse, so they come before any change.
         is_listed = old_key in map(str.lower, load_rules(folder).participants)
         traces = plan_withdrawal(folder, old)
-        theirs = [session for session in theirs if session.path.name.partition(".")[0].lower() == old_key]
+        theirs = [session for session in theirs if named_participant(session.path).lower() == old_key]
         if not theirs:
             raise FeargenError(f"The file of {old} in {folder} has another name. Call it {old}.h5 again.")
         for session in theirs:
@@ -52,6 +53,7 @@ def rename_participant(folder: Path | str, old: str, new: str) -> list[Path]:
         ledger.assignments.pop(new_key, None)
         if assignment := ledger.assignments.pop(old_key, None):
             ledger.assignments[new_key] = replace(assignment, participant=new)
+        forget_corrections(folder, old, new_id=new)
         if is_listed and (path := rules_path(folder)):
             _rename_exclusion(path, old_key, new)
     return [*traces.outputs, *filter(Path.exists, [*traces.files, *traces.copies])]

@@ -1,6 +1,6 @@
 """exclusions.toml: the rules by which a study leaves people out."""
 
-from collections.abc import Callable
+from collections.abc import Callable, Sequence
 from dataclasses import dataclass, field
 from importlib.resources import files
 from pathlib import Path
@@ -10,7 +10,7 @@ import numpy as np
 
 from feargen.errors import FeargenError, name_some
 from feargen.ratings import is_constant, learning, mean_given
-from feargen.records import ACQUISITION, CS_MINUS, CS_PLUS, PRACTICE
+from feargen.records import ACQUISITION, CS_MINUS, CS_PLUS, EXPECTANCY, PERCEIVED, PRACTICE, rating_column
 from feargen.session_file import Outcome, Session, TrialStatus
 from feargen.text_files import known_keys, read_toml, write_new
 
@@ -18,7 +18,9 @@ RULES = "exclusions.toml"
 BY_NAME = "Listed by name"
 _SHARES = ("min_trials_completed", "min_shocks_sent", "max_missed_expectancy", "max_missed_size")
 
-type Rule = tuple[str, Callable[[Session], bool]]
+# One person's sessions, in order. The rules judge them together.
+type Person = Sequence[Session]
+type Rule = tuple[str, Callable[[Person], bool]]
 
 
 @dataclass(frozen=True)
@@ -37,12 +39,12 @@ class Rules:
     participants: dict[str, str] = field(default_factory=dict)
 
     def in_order(self) -> list[Rule]:
-        """Each rule in force: its words in the flow table, and whether a session meets it."""
+        """Each rule in force: its words in the flow table, and whether a person meets it."""
         rules: list[Rule] = []
         if self.participants:
-            rules.append((BY_NAME, lambda session: self.reason_for(session) is not None))
+            rules.append((BY_NAME, lambda person: self.reason_for(person[0]) is not None))
         if self.unfinished:
-            rules.append(("Did not finish", lambda session: not session.finished))
+            rules.append(("Did not finish", _is_unfinished))
         for limit, words, measure, is_past in (
             (self.min_trials_completed, "Completed under {:.4g}% of trials", _percent_completed, np.less),
             (self.min_shocks_sent, "Under {:.4g}% of shocks sent", _percent_shocks_sent, np.less),
@@ -107,43 +109,54 @@ def load_rules(folder: Path) -> Rules:
     return rules
 
 
-def _threshold(words: str, limit: float, measure: Callable[[Session], float], is_past: Any) -> Rule:
+def _threshold(words: str, limit: float, measure: Callable[[Person], float], is_past: Any) -> Rule:
     # Rounded, so that exactly 7 of 100 is not past a limit of 0.07.
-    return words.format(limit), lambda session: bool(is_past(round(measure(session), 9), round(limit, 9)))
+    return words.format(limit), lambda person: bool(is_past(round(measure(person), 9), round(limit, 9)))
 
 
-def _planned(session: Session) -> np.ndarray:
-    return session.trials[session.trials["phase"] != PRACTICE]
+def _is_unfinished(person: Person) -> bool:
+    return len(person) < person[0].header.sessions or not all(session.finished for session in person)
 
 
-def _completed(session: Session) -> np.ndarray:
-    planned = _planned(session)
-    return planned[planned["status"] == TrialStatus.COMPLETED]
+def _column(person: Person, name: str) -> np.ndarray:
+    """Over all of a person's planned trials but those of practice."""
+    return np.concatenate([session.trials[name][session.trials["phase"] != PRACTICE] for session in person])
 
 
-def _percent_completed(session: Session) -> float:
-    return 100 * len(_completed(session)) / len(_planned(session))
+def _percent_completed(person: Person) -> float:
+    return 100 * mean_given(_column(person, "status") == TrialStatus.COMPLETED)
 
 
-def _percent_shocks_sent(session: Session) -> float:
-    trials = session.trials
-    due = trials[trials["shock_planned"] & (trials["status"] != TrialStatus.PENDING)]
-    return 100 * mean_given(due["shock_outcome"] == Outcome.SENT)
+def _percent_shocks_sent(person: Person) -> float:
+    due = _column(person, "shock_planned") & (_column(person, "status") != TrialStatus.PENDING)
+    return 100 * mean_given(_column(person, "shock_outcome")[due] == Outcome.SENT)
 
 
-def _missed_expectancy(session: Session) -> float:
-    return 100 * mean_given(np.isnan(_completed(session)["expectancy"]))
+def _percent_missed(person: Person, column: str) -> float:
+    asked = [column in map(rating_column, scales.split()) for scales in _column(person, "ratings").tolist()]
+    done = np.array(asked, bool) & (_column(person, "status") == TrialStatus.COMPLETED)
+    return 100 * mean_given(np.isnan(_column(person, column)[done]))
 
 
-def _missed_size(session: Session) -> float:
-    return 100 * mean_given(np.isnan(_completed(session)["perceived"]))
+def _missed_expectancy(person: Person) -> float:
+    return _percent_missed(person, EXPECTANCY)
 
 
-def _is_constant(session: Session) -> bool:
-    return is_constant(_planned(session)["expectancy"])
+def _missed_size(person: Person) -> float:
+    return _percent_missed(person, PERCEIVED)
 
 
-def _learning(session: Session) -> float:
-    acquisition = session.trials[session.trials["phase"] == ACQUISITION]
-    plus, minus = (acquisition["expectancy"][acquisition["role"] == role] for role in (CS_PLUS, CS_MINUS))
-    return learning(plus, minus, session.header.scale_min)
+def _is_constant(person: Person) -> bool:
+    return is_constant(_column(person, EXPECTANCY))
+
+
+def _learning(person: Person) -> float:
+    """In the first session that has an acquisition."""
+    for session in person:
+        acquisition = session.trials[session.trials["phase"] == ACQUISITION]
+        if len(acquisition):
+            plus, minus = (
+                acquisition[EXPECTANCY][acquisition["role"] == role] for role in (CS_PLUS, CS_MINUS)
+            )
+            return learning(plus, minus, session.header.scale_min)
+    return np.nan

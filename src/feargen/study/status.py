@@ -6,11 +6,11 @@ from datetime import datetime
 from pathlib import Path
 
 from feargen.errors import FeargenError, log
-from feargen.session_file import Session, TrialStatus, find_sessions
+from feargen.session_file import TrialStatus, find_sessions, named_participant
 from feargen.study.ledger import Assignment, Ledger, read_ledger, study_folder
-from feargen.study.rules import BY_NAME
+from feargen.study.rules import BY_NAME, Person
 from feargen.study.running import is_running
-from feargen.study.screening import WITHDREW, screen, try_sessions
+from feargen.study.screening import WITHDREW, by_person, screen, try_sessions
 
 # After this long, an arm that was reserved for a session which never began is given up.
 PATIENCE_S = 3600
@@ -23,11 +23,14 @@ class Entry:
     Attributes
     ----------
     state
-        `reserved`, `running`, `finished`, `unfinished`, `no file`, `unreadable` or `withdrawn`.
+        `reserved`, `running`, `between sessions`, `finished`, `unfinished`, `no file`, `unreadable` or
+        `withdrawn`.
     kind
         `real`, `mock` (a person, but no shocks) or `simulated`; empty without a file.
-    trials
-        Completed of planned, as in "120/186".
+    sessions
+        Begun of planned, as in "1/2"; empty if the protocol has only one.
+    trials, date
+        Of the latest session. Trials are completed of planned, as in "120/186".
     excluded
         The rule that leaves this person out of analyses, if any.
     holds_slot
@@ -44,6 +47,7 @@ class Entry:
     date: str = ""
     excluded: str = ""
     holds_slot: bool = False
+    sessions: str = ""
 
 
 def study_status(folder: Path | str) -> list[Entry]:
@@ -62,15 +66,16 @@ def entries(folder: Path, ledger: Ledger) -> list[Entry]:
     except FeargenError as error:
         log.warning(f"{error} Until then nobody counts as excluded here, and analyses stop.")
         reasons = {}
-    rows = [_recorded(session, ledger, reasons.get(session.path, "")) for session in sessions]
-    rows += [Entry(path.stem, "unreadable", ledger.stratum(path.stem)) for path in problems]
+    rows = [_recorded(person, ledger, reasons.get(person[-1].path, "")) for person in by_person(sessions)]
+    rows += [Entry(path.stem, "unreadable", ledger.stratum(named_participant(path))) for path in problems]
     with_file = {row.participant.lower() for row in rows}
     rows += [_awaited(assignment) for key, assignment in ledger.assignments.items() if key not in with_file]
     rows += [Entry(person, "withdrawn") for key, person in ledger.withdrawn.items() if key not in with_file]
     return sorted(rows, key=lambda row: (len(row.participant), row.participant.lower()))
 
 
-def _recorded(session: Session, ledger: Ledger, excluded: str) -> Entry:
+def _recorded(person: Person, ledger: Ledger, excluded: str) -> Entry:
+    session = person[-1]
     header = session.header
     if excluded == WITHDREW:
         log.warning(
@@ -78,13 +83,14 @@ def _recorded(session: Session, ledger: Ledger, excluded: str) -> Entry:
         )
         return Entry(header.participant, "withdrawn")
     if session.finished:
-        state = "finished"
+        state = "finished" if header.session == header.sessions else "between sessions"
     elif is_running(session.path.parent, header.participant):
         state = "running"
-        # The rules judge whole sessions; only a person listed by name is out already.
-        excluded = excluded if excluded.startswith(BY_NAME) else ""
     else:
         state = "unfinished"
+    # The rules judge a person once they are through; only someone listed by name is out already.
+    if state in ("running", "between sessions") and not excluded.startswith(BY_NAME):
+        excluded = ""
     return Entry(
         participant=header.participant,
         state=state,
@@ -96,6 +102,7 @@ def _recorded(session: Session, ledger: Ledger, excluded: str) -> Entry:
         date=session.runs[0].setup.started_at[:10],
         excluded=excluded,
         holds_slot=state != "unfinished" and not excluded,
+        sessions=f"{header.session}/{header.sessions}" if header.sessions > 1 else "",
     )
 
 

@@ -26,7 +26,7 @@ from feargen.hardware.rig import OUTCOME, PROBE, card_sounds, open_card, open_li
 from feargen.hardware.rig_editing import update_rig
 from feargen.hardware.rig_file import NO_PORT, RigSettings, load_rig
 from feargen.hardware.sound import list_speakers
-from feargen.protocols import Protocol, Schedule, load_protocol, make_schedule
+from feargen.protocols import Protocol, Schedule, load_protocol, make_schedule, parse_protocol
 from feargen.session_file import SessionLog, read_session
 from feargen.workflows.run import open_console
 
@@ -177,8 +177,11 @@ def measure_timing(rig: Path | str, confirm: Callable[[str], None], trials: int 
     if not 1 <= trials <= most:
         reason = ", the rig's stimulator.max_shocks" if shocks else ""
         raise FeargenError(f"Give 1 to {most} trials{reason}.")
-    timing = protocol.timing.model_copy(update={"size_rating_s": 0.5, "expectancy_rating_s": 0.5})
-    protocol = protocol.model_copy(update={"timing": timing})
+    # One second in place of ten.
+    protocol = parse_protocol(
+        protocol.text.replace("_rating_s = 5.0", "_rating_s = 0.5").replace("[6.0, 9.0]", "[0.75, 0.75]"),
+        "simple",
+    )
     shocked = next(trial for trial in make_schedule(protocol, 0, protocol.arms[0]).trials if trial.shock)
     interval_s = max(0.5, settings.stimulator.min_gap_s)
     planned = tuple(

@@ -2,36 +2,32 @@
 
 import secrets
 import sys
-from collections.abc import Iterator, Sequence
+from collections.abc import Iterator
 from contextlib import ExitStack, contextmanager
 from dataclasses import replace
-from functools import partial
 from itertools import count
 from pathlib import Path
 
-from feargen.errors import FeargenError
+from feargen.errors import FeargenError, name_some
 from feargen.experiment import window
-from feargen.experiment.admission import before_beginning, confirm_protocol
+from feargen.experiment.admission import before_beginning, confirm_next_session, confirm_protocol
 from feargen.experiment.console import Console
-from feargen.experiment.engine import run_engine
 from feargen.experiment.operator_view import OperatorView
 from feargen.experiment.preflight import check_window, enforce, find_problems, require_lab_extra
-from feargen.experiment.provenance import make_header, make_setup
+from feargen.experiment.provenance import make_header
 from feargen.experiment.signals import deferred_signals
 from feargen.experiment.terminal import Terminal
 from feargen.hardware.clock import RealClock
-from feargen.hardware.rig import open_rig
 from feargen.hardware.rig_file import OperatorSettings, RigSettings, load_rig, mock_rig
 from feargen.protocols import Protocol, load_protocol, make_schedule, parse_protocol
-from feargen.records import PlannedTrial
+from feargen.protocols.schedule import check_session_number
 from feargen.session_file import (
     Header,
     Session,
-    SessionLog,
     check_participant_id,
     find_sessions,
     make_session_folder,
-    new_session_path,
+    named_participant,
     read_session,
     session_path,
 )
@@ -39,6 +35,8 @@ from feargen.study.arms import reserved_arm
 from feargen.study.ledger import read_ledger
 from feargen.study.running import hold_participant
 from feargen.study.screening import try_sessions
+from feargen.study.sequence import carried_level_ma, last_begun, sessions_before
+from feargen.workflows.conducting import carry_on, conduct
 
 _FASTEST = 50
 
@@ -50,6 +48,7 @@ def run_session(
     out: Path | str,
     *,
     resume: bool = False,
+    session: int | None = None,
     arm: str | None = None,
     stratum: str | None = None,
     seed: int | None = None,
@@ -59,18 +58,21 @@ def run_session(
     Parameters
     ----------
     protocol
-        ``"simple"``, ``"differential"``, a TOML file or a loaded protocol.
+        The name of a built-in protocol, a TOML file or a loaded protocol.
     rig
         The rig file.
     participant
-        An ID that `out` does not hold yet, in any letter case.
+        An ID, in any letter case, that has a session of the protocol still to come.
     out
-        The study's folder. The session is saved there as ``ID.h5``.
+        The study's folder. The session is saved there as ``ID.h5``, and a second as ``ID.session2.h5``.
     resume
         Continue this participant's unfinished session, on the schedule in its file. No trial that was begun
         is repeated.
+    session
+        Which of the protocol's sessions. By default the person's next, or with `resume` their latest.
     arm, stratum
-        Without `arm`, the next one that balances the study within `stratum` is taken.
+        Without `arm`, the next one that balances the study within `stratum` is taken. A later session keeps
+        both.
     seed
         Of the schedule. Without one, one is drawn; the file records it.
 
@@ -87,22 +89,30 @@ def run_session(
     require_lab_extra()
     check_participant_id(participant)
     protocol, settings, out = load_protocol(protocol), load_rig(rig), Path(out)
+    if session is not None:
+        check_session_number(protocol, session)
+    read_ledger(out).refuse_withdrawn(participant)
     if resume:
-        return _resume(protocol, settings, rig, session_path(out, participant), participant, arm, seed)
-    new_session_path(out, participant)
+        return _resume(protocol, settings, rig, out, participant, session, arm, seed)
+    # Refuse before the folder is made. Once the person is held, the answer can no longer change.
+    sessions_before(out, protocol, participant, session)
     enforce(find_problems(settings, protocol, out), rig)
-    with (
-        hold_participant(make_session_folder(out), participant),
-        reserved_arm(out, protocol, participant, stratum, arm) as arm,
-    ):
-        path = new_session_path(out, participant)
-        schedule = make_schedule(protocol, _drawn(seed), arm)
-        header = make_header(protocol, schedule, participant)
+    with hold_participant(make_session_folder(out), participant), ExitStack() as reserved:
+        if before := sessions_before(out, protocol, participant, session):
+            _check_follows(before, protocol, settings, participant, arm, stratum)
+            participant, arm = before[0].header.participant, before[0].header.arm
+        else:
+            arm = reserved.enter_context(reserved_arm(out, protocol, participant, stratum, arm))
+        schedule = make_schedule(protocol, _drawn(seed), arm, len(before) + 1)
+        header = make_header(protocol, schedule, participant, carried_level_ma(protocol, before))
+        path = session_path(out, participant, schedule.session)
         others, _ = try_sessions(find_sessions(out))
         with open_console(settings, protocol, banner=_mock_banner(settings), header=header) as console:
             with before_beginning():
                 confirm_protocol(console, protocol, others)
-            _conduct(protocol, schedule.trials, console, settings, path, header)
+                if before:
+                    confirm_next_session(console, before[-1])
+            conduct(protocol, schedule, console, settings, path, header)
         return read_session(path)
 
 
@@ -110,25 +120,36 @@ def _resume(
     protocol: Protocol,
     settings: RigSettings,
     rig: Path | str,
-    path: Path,
+    out: Path,
     participant: str,
+    session: int | None,
     arm: str | None,
     seed: int | None,
 ) -> Session:
-    read_ledger(path.parent).refuse_withdrawn(participant)
+    last = last_begun(out, protocol, participant)
+    path = session_path(out, participant, session or last or 1)
     if not path.exists():
         raise FeargenError(
             f"There is no session {path} to resume. Check the ID and --out, or leave out --resume."
         )
-    with hold_participant(path.parent, participant):
-        earlier = _resumable(path, protocol, settings, arm, seed)
+    with hold_participant(out, participant):
+        earlier = read_session(path)
+        header, problem = earlier.header, ""
+        if misfit := _misfit(earlier, protocol, settings, participant, session or last):
+            problem = misfit
+        elif earlier.finished:
+            problem = "it has no trial left. Nothing was changed"
+        elif header.session < last:
+            problem = f"session {last} has begun since. Nothing was changed"
+        elif arm not in (None, header.arm) or seed not in (None, header.seed):
+            problem = f"it has arm {header.arm} and seed {header.seed}. Leave out --arm and --seed"
+        if problem:
+            raise FeargenError(f"{path} cannot be resumed: {problem}.")
         # The wording may have been mended since, and the file must hold what this person read.
-        protocol = parse_protocol(earlier.header.protocol_text, str(path))
-        enforce(find_problems(settings, protocol, path.parent), rig)
-        with open_console(
-            settings, protocol, banner=_mock_banner(settings), header=earlier.header
-        ) as console:
-            _conduct(protocol, earlier.schedule, console, settings, path, earlier)
+        protocol = parse_protocol(header.protocol_text, str(path), protocol.files)
+        enforce(find_problems(settings, protocol, out), rig)
+        with open_console(settings, protocol, banner=_mock_banner(settings), header=header) as console:
+            carry_on(protocol, earlier, console, settings)
         return read_session(path)
 
 
@@ -140,6 +161,7 @@ def rehearse(
     speed: float = 1.0,
     seed: int | None = None,
     arm: str | None = None,
+    session: int = 1,
 ) -> Session:
     """Go through a session yourself, on the real screen with mock hardware.
 
@@ -152,7 +174,7 @@ def rehearse(
         never opened. Without one, a window shows both people's pages, and circles are not true to size.
     speed
         How many times faster than life, from 1 to 50.
-    seed, arm
+    seed, arm, session
         Of the schedule. By default a seed is drawn and the arm is the protocol's first.
     """
     require_lab_extra()
@@ -172,10 +194,13 @@ def rehearse(
         [problem for problem in find_problems(settings, protocol) if problem.blocking],
         rig or "of a rehearsal",
     )
-    schedule = make_schedule(protocol, _drawn(seed), protocol.arms[0] if arm is None else arm)
-    paths = (session_path(out, f"rehearsal-{number}") for number in count(1))
-    path = next(path for path in paths if not path.exists())
-    header = replace(make_header(protocol, schedule, path.stem), simulated=True)
+    schedule = make_schedule(protocol, _drawn(seed), protocol.arms[0] if arm is None else arm, session)
+    names = (f"rehearsal-{number}" for number in count(1))
+    path = session_path(out, next(name for name in names if not any(Path(out).glob(f"{name}.*"))), session)
+    # In place of the level that a real person would bring from an earlier session.
+    carries = protocol.uses_stimulator(session) and not protocol.calibrates(session)
+    level_ma = protocol.calibration.start_ma if carries else None
+    header = replace(make_header(protocol, schedule, named_participant(path), level_ma), simulated=True)
     banner = "Rehearsal: no shock or noise is delivered" + (
         f", at {speed:g} times the speed" if speed > 1 else ""
     )
@@ -183,7 +208,7 @@ def rehearse(
         settings, protocol, banner=banner, header=header, speed=speed, true_to_size=rig is not None
     ) as console:
         make_session_folder(out)
-        _conduct(protocol, schedule.trials, console, settings, path, header)
+        conduct(protocol, schedule, console, settings, path, header)
     return read_session(path)
 
 
@@ -216,53 +241,50 @@ def open_console(
             check_window(screen.size_px, screen.monitor_px, rig.screen)
         operator = None
         if header:
-            title = f"Participant {header.participant}: protocol {header.protocol_name}, arm {header.arm}"
+            title = f"Participant {header.label}: protocol {header.protocol_name}, arm {header.arm}"
             operator = OperatorView(Terminal(sys.stderr), f"{title}\n{banner}".strip())
             opened.callback(operator.close)
         yield Console(screen, clock, signals, operator)
 
 
-def _conduct(
+def _check_follows(
+    before: list[Session],
     protocol: Protocol,
-    trials: Sequence[PlannedTrial],
-    console: Console,
-    settings: RigSettings,
-    path: Path,
-    start: Header | Session,
+    rig: RigSettings,
+    participant: str,
+    arm: str | None,
+    stratum: str | None,
 ) -> None:
-    clock = console.clock
-    earlier = start if isinstance(start, Session) else None
-    begin = (
-        partial(SessionLog.resume, start)
-        if isinstance(start, Session)
-        else partial(SessionLog.create, path, start, trials)
-    )
-    rig = open_rig(settings, clock, protocol.probe.duration_s, earlier.shocks_possibly_sent if earlier else 0)
-    run_engine(
-        protocol, trials, console, rig, lambda: begin(make_setup(settings, clock), clock.now()), earlier
-    )
+    for number, earlier in enumerate(before, start=1):
+        problem = _misfit(earlier, protocol, rig, participant, number)
+        if not problem and arm not in (None, earlier.header.arm):
+            problem = f"a person keeps their arm, {earlier.header.arm}. Leave out --arm"
+        if problem:
+            raise FeargenError(f"No session can follow {earlier.path}: {problem}.")
+    own = read_ledger(before[0].path.parent).stratum(participant) or ""
+    if stratum is not None and stratum.strip().casefold() != own.casefold():
+        raise FeargenError(
+            f"{participant} is in {f'the stratum {own}' if own else 'no stratum'}, not {stratum}. "
+            "Leave out --stratum, or correct the record with: feargen study stratum"
+        )
 
 
-def _resumable(
-    path: Path, protocol: Protocol, rig: RigSettings, arm: str | None, seed: int | None
-) -> Session:
-    session = read_session(path)
+def _misfit(session: Session, protocol: Protocol, rig: RigSettings, participant: str, number: int) -> str:
+    """Why this file cannot be built on, if it cannot."""
     header = session.header
-    if header.participant.lower() != path.stem.lower():
-        problem = f"it is the session of {header.participant}. Give the file its name back"
-    elif header.simulated:
-        problem = "it is simulated. Start a new session under another ID"
-    elif session.finished:
-        problem = "it has no trial left. Nothing was changed"
-    elif header.protocol_fingerprint != protocol.fingerprint:
-        problem = f"it began with other settings. Give the protocol {header.protocol_name} as it was then"
-    elif session.mock_hardware != rig.port.box.mock:
-        problem = "mock and real hardware cannot share a session. Give the rig file that it began with"
-    elif arm not in (None, header.arm) or seed not in (None, header.seed):
-        problem = f"it has arm {header.arm} and seed {header.seed}. Leave out --arm and --seed"
-    else:
-        return session
-    raise FeargenError(f"{path} cannot be resumed: {problem}.")
+    if (header.participant.lower(), header.session) != (participant.lower(), number):
+        return f"it is the session of {header.label}. Give the file its name back"
+    if header.simulated:
+        return "it is simulated. Start a new session under another ID"
+    if changed := [
+        name for name, was in header.file_hashes.items() if protocol.file_hashes.get(name, was) != was
+    ]:
+        return f"it began with another version of {name_some(changed, 3)}. Put that back"
+    if header.protocol_fingerprint != protocol.fingerprint:
+        return f"it began with other settings. Give the protocol {header.protocol_name} as it was then"
+    if session.mock_hardware != rig.port.box.mock:
+        return "mock and real hardware cannot share a person. Give the rig file that it began with"
+    return ""
 
 
 def _mock_banner(rig: RigSettings) -> str:
