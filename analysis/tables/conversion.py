@@ -1,79 +1,82 @@
 """Turn one sheet into trials, by its mapping, and name every row that cannot be one."""
 
-from collections.abc import Iterable
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
+from functools import cached_property
 from pathlib import Path
 from typing import Any
 
 import numpy as np
 import pandas as pd
 
-from feargen.analysis.tables.mapping import Labels, Mapping
-from feargen.analysis.tables.schema import COLUMNS, OPTIONAL_COLUMNS
+from feargen.analysis.tables.mapping import Mapping
+from feargen.analysis.tables.measures import companions
+from feargen.analysis.tables.order import phases_by_trial, trial_numbers
+from feargen.analysis.tables.roles import NO_STIMULUS, read_roles
+from feargen.analysis.tables.schema import COLUMNS, FILE, FLAGS, KEY, OPTIONAL_COLUMNS, ROW
 from feargen.analysis.tables.sheet import Sheet
-from feargen.analysis.tables.spelling import TRUTH, label_key, name_key
+from feargen.analysis.tables.sources import trial_rows, without
+from feargen.analysis.tables.spelling import TRUTH, label_key, meanings, name_key
 from feargen.errors import FeargenError, name_some, note
-from feargen.records import CS_MINUS, CS_PLUS, PHASES, REACQUISITION, ROLES, TEST_STIMULUS
-
-_REQUIRED = ("participant", "phase", "role", "physical", "expectancy")
-_OTHER_SPELLINGS = {"generalization": ["generalisation"], "reacquisition": ["re-acquisition"]}
+from feargen.records import PHASES
 
 
 def to_trials(sheet: Sheet, mapping: Mapping) -> pd.DataFrame:
     """The sheet's trials, in its own row order. `span` is NaN where nothing states it."""
-    sheet = sheet.read_by(mapping.decimal, mapping.missing)
-    sources = _find_sources(sheet, mapping)
-    for ours, labels in (("phase", mapping.phases), ("role", mapping.roles)):
-        if "ignore" in labels and ours in sources:
-            sheet = sheet.only(~np.isin(sheet.keys(sources[ours]), [label_key(x) for x in labels["ignore"]]))
+    sheet, mapping, sources = trial_rows(sheet, mapping)
     if not len(sheet.cells):
-        raise FeargenError(f"The mapping ignores every row of {sheet.name}. Check its `ignore` lists.")
-    table = _Conversion(sheet, mapping, sources).table()
-    if not mapping.phases.get("ignore") and not mapping.roles.get("ignore"):
+        raise FeargenError(
+            f"The mapping leaves no row of {sheet.name}. Check its columns and `ignore` lists."
+        )
+    conversion = _Conversion(sheet, mapping, sources)
+    when = conversion.when()
+    if (ignored := (when["phase"] == "ignore").to_numpy()).any():
+        conversion, when = replace(conversion, sheet=without(sheet, ignored, "trial")), when[~ignored]
+    table = pd.concat([when, conversion.what()], axis="columns")
+    table = _without_duplicates(sheet, table, mapping)
+    if not any("ignore" in section for section in (mapping.phases, mapping.phase_trials, mapping.roles)):
         _note_gaps(sheet.short_name, table)
-    return table
+    return table.assign(**{FILE: sheet.short_name, ROW: table.index}).reset_index(drop=True)
+
+
+def ratings_on_scale(sheet: Sheet, column: str, lowest: Any, highest: Any, mapping: Mapping) -> np.ndarray:
+    ratings = sheet.numbers(column)
+    off_scale = (ratings < lowest) | (ratings > highest)
+    if off_scale.any():
+        problem = f"off the scale of {np.min(lowest):g} to {np.max(highest):g}"
+        if mapping.off_scale == "stop":
+            remedy = 'Correct it, or put off_scale = "missing" at the top of a mapping file to leave it out.'
+            sheet.refuse(column, off_scale, f"{problem}. {remedy}")
+        note(f"{sheet.rows(column, off_scale)}: {problem}, so counted as missing.")
+    return np.where(off_scale, np.nan, ratings)
 
 
 def _note_gaps(name: str, table: pd.DataFrame) -> None:
     """Rows without a rating are often deleted, but people learn on those trials too."""
-    trials = table.groupby("participant", sort=False)["trial"].agg(["min", "max", "size"])
-    gapped = trials.index[trials["max"] - trials["min"] >= trials["size"]]
+    trials = table.groupby(KEY[:2], sort=False)["trial"].agg(["min", "max", "size"])
+    gapped = trials.index[trials["max"] - trials["min"] >= trials["size"]].unique("participant")
     advice = "Models learn only from the rows that are there, so keep a row whose rating was missed."
     if len(gapped) and table["shock"].notna().any():
         note(f"{name}: the trial numbers have gaps for participant {name_some(gapped)}. {advice}")
 
 
-def _find_sources(sheet: Sheet, mapping: Mapping) -> dict[str, str]:
-    """For each of our columns, the sheet's. One that the mapping does not mention has our name."""
-    sources = {}
-    for ours in (*COLUMNS, *OPTIONAL_COLUMNS):
-        for name in mapping.columns.get(ours, [ours]):
-            if column := sheet.find(name):
-                sources[ours] = column
-            elif ours in mapping.columns:
-                raise FeargenError(
-                    f"{sheet.name} has no column '{name}', which the mapping gives for {ours}. "
-                    f"Its columns are {name_some(sheet.cells, 20)}."
-                )
-    needed = dict.fromkeys(_REQUIRED, "")
-    needed["phase"] = ' If all rows are test trials, put only_phase = "generalization" at its top instead.'
-    if mapping.only_phase:
-        del needed["phase"]
-    if "trial" not in mapping.columns:
-        needed["trial"] = " If the rows are in the order of the trials, put trial = [] there."
-    for ours, alternative in needed.items():
-        if ours not in sources:
-            raise FeargenError(
-                f"{sheet.name} has no column '{ours}'. Its columns are {name_some(sheet.cells, 20)}. "
-                f'Put {ours} = "..." under [columns] in a mapping file.{alternative}'
-            )
-    return sources
-
-
-def _meanings(own: Iterable[str], labels: dict[str, Labels]) -> dict[str, str]:
-    spellings = [(text, name) for name in own for text in [name, *_OTHER_SPELLINGS.get(name, [])]]
-    declared = [(label, name) for name, listed in labels.items() for label in listed]
-    return {label_key(label): name for label, name in [*spellings, *declared]}
+def _without_duplicates(sheet: Sheet, table: pd.DataFrame, mapping: Mapping) -> pd.DataFrame:
+    repeated = table.loc[table.duplicated(KEY, keep=False), KEY]
+    if repeated.empty:
+        return table
+    rows_of = repeated.groupby(KEY, sort=False).groups.items()
+    listed = (
+        f"participant {who}, trial {trial} (rows {name_some(rows, 4)})" for (who, _, trial), rows in rows_of
+    )
+    problem = f"has more than one row for {name_some(listed, 5)}."
+    if mapping.duplicates == "stop":
+        raise FeargenError(
+            f"{sheet.name} {problem} If the numbers start again in each block or phase, put "
+            'trial = ["block", "trial"] with your own names under [columns] in a mapping file. If these '
+            'are two sessions, put session = "..." there. To keep one row of each, put duplicates = "first" '
+            'or "last" at the top of a mapping file.'
+        )
+    note(f"{sheet.short_name} {problem} Kept the {mapping.duplicates} of each.")
+    return table.drop_duplicates(KEY, keep=mapping.duplicates)
 
 
 @dataclass(frozen=True)
@@ -82,18 +85,32 @@ class _Conversion:
     mapping: Mapping
     sources: dict[str, str]
 
-    def table(self) -> pd.DataFrame:
-        sheet, mapping, sources = self.sheet, self.mapping, self.sources
-        people = sheet.participants(sources["participant"])
-        phase, physical, (lowest, highest) = self._phase(), self._physical(), self._scale()
+    def when(self) -> pd.DataFrame:
+        """Whose trial each row is, and its place in the study."""
+        sheet, mapping = self.sheet, self.mapping
+        people, session = sheet.participants(self.sources["participant"]), self._session()
+        phase = None if mapping.phase_trials else self._phase()
+        trial = trial_numbers(sheet, mapping, self.sources, [people, session], phase)
+        if phase is None:
+            phase = phases_by_trial(sheet.name, trial, mapping)
+        columns = {"participant": people, "session": session, "trial": trial, "phase": phase}
+        return pd.DataFrame(columns, index=sheet.cells.index).astype({"phase": "str"})
+
+    def what(self) -> pd.DataFrame:
+        """What was shown, answered and delivered."""
+        mapping = self.mapping
+        role = read_roles(self.sheet, mapping, self.sources)
+        shown = role != NO_STIMULUS
+        physical = np.full(len(role), np.nan)
+        physical[shown] = self._physical(self.sheet.only(shown))
+        lowest, highest = self._scale
+        expectancy = self._ratings("expectancy", lowest, highest)
+        perceived = self._ratings("perceived", *(mapping.perceived_scale or (-np.inf, np.inf)))
         columns = {
-            "participant": people,
-            "trial": self._trial(people, phase),
-            "phase": phase,
-            "role": self._role(people, physical),
-            "physical": physical,
-            "perceived": self._ratings("perceived", *(mapping.perceived_scale or (-np.inf, np.inf))),
-            "expectancy": self._ratings("expectancy", lowest, highest),
+            "role": pd.array(np.where(shown, role, None), dtype="str"),
+            "physical": physical * (mapping.physical_factor or 1),
+            "perceived": perceived * (mapping.perceived_factor or 1),
+            "expectancy": lowest + highest - expectancy if mapping.reverse else expectancy,
             "shock": self._shock(),
             "scale_min": lowest,
             "scale_max": highest,
@@ -101,124 +118,86 @@ class _Conversion:
             "protocol": self._protocol(),
             "simulated": self._flag("simulated"),
         }
-        table = pd.DataFrame(columns | self._others(), index=sheet.cells.index)
-        return self._without_duplicates(table)
+        columns |= self._optional() | self._outcomes()
+        return pd.DataFrame(columns | self._others(list(columns)), index=self.sheet.cells.index)
+
+    def _session(self) -> np.ndarray:
+        if "session" not in self.sources:
+            return np.ones(len(self.sheet.cells), dtype=np.int64)
+        return self.sheet.read_by(self.mapping.decimal).session_numbers(
+            self.sources["session"], self.mapping.sessions
+        )
 
     def _phase(self) -> np.ndarray:
         if self.mapping.only_phase:
             return np.full(len(self.sheet.cells), self.mapping.only_phase)
         return self.sheet.translate(
             self.sources["phase"],
-            _meanings(PHASES, self.mapping.phases),
-            f"this is not a phase ({name_some(PHASES)}). Correct it, or list it under one of those "
-            "or under `ignore` in the [phases] of a mapping file.",
+            meanings(PHASES, self.mapping.phases),
+            f"this is not a phase ({name_some(PHASES)}). Correct it, or list it under one of those in the "
+            "[phases] of a mapping file. Rows that are no trials go under `ignore` there.",
         )
 
-    def _role(self, people: Any, physical: np.ndarray) -> np.ndarray:
-        sheet, column, listed = self.sheet, self.sources["role"], self.mapping.roles
-        meanings = _meanings(ROLES, listed)
-        unlisted = set(sheet.keys(column)) - meanings.keys() - sheet.missing if CS_PLUS in listed else set()
-        if TEST_STIMULUS not in listed:
-            meanings |= dict.fromkeys(unlisted, TEST_STIMULUS)
-        remedy = "Correct it, or list it under one of those in the [roles] of a mapping file."
-        role = sheet.translate(column, meanings, f"this is not a role ({name_some(ROLES)}). {remedy}")
-        if unlisted:
-            for declared in listed.keys() & {CS_PLUS, CS_MINUS}:
-                if listed[declared] and declared not in role:
-                    raise FeargenError(
-                        f"{sheet.name}, column '{column}', has no {name_some(listed[declared])}, which the "
-                        f"mapping gives for the {declared}. It has {name_some(sheet.distinct(column)[1])}."
-                    )
-            stimulus = pd.MultiIndex.from_arrays([people, physical])
-            mistyped = (role == TEST_STIMULUS) & stimulus.isin(stimulus[role != TEST_STIMULUS])
-            sheet.refuse(
-                column, mistyped, f"this has the value of a CS, but no role ({name_some(ROLES)}). {remedy}"
-            )
-        return role
-
-    def _physical(self) -> np.ndarray:
+    def _physical(self, sheet: Sheet) -> np.ndarray:
         column = self.sources["physical"]
-        if not self.mapping.stimuli:
-            return self.sheet.numbers(column, required=True)
-        values = {label_key(label): float(value) for label, value in self.mapping.stimuli.items()}
-        return self.sheet.translate(
-            column, values, "the mapping's [stimuli] gives this no value. Add it there."
+        if self.mapping.stimuli:
+            values = {label_key(label): float(value) for label, value in self.mapping.stimuli.items()}
+            return sheet.translate(
+                column, values, "the mapping's [stimuli] gives this no value. Add it there."
+            )
+        sheet.refuse(
+            column,
+            sheet.try_numbers(column)[1],
+            "this is not a number. Correct it or, if it is a stimulus's name, give each name its value "
+            "under [stimuli] in a mapping file.",
         )
+        return sheet.numbers(column, required=True)
 
-    def _trial(self, people: Any, phase: np.ndarray) -> np.ndarray:
-        names = self.mapping.columns.get("trial", ["trial"])
-        if len(names) == 1:
-            trial = self.sheet.numbers(self.sources["trial"], required=True)
-            self.sheet.refuse(
-                self.sources["trial"],
-                (trial != np.round(trial)) | (np.abs(trial) > 2**53),
-                "a trial's number must be a whole number. Correct it.",
-            )
-            return trial.astype(np.int64)
-        order = [self._order(str(self.sheet.find(name)), phase) for name in names] or [np.arange(len(phase))]
-        position = pd.Series(np.unique(np.column_stack(order), axis=0, return_inverse=True)[1].ravel())
-        return position.groupby(people).rank(method="dense").to_numpy(dtype=np.int64)
-
-    def _order(self, column: str, phase: np.ndarray) -> np.ndarray:
-        if column != self.sources.get("phase") or not self.sheet.try_numbers(column)[1].any():
-            return self.sheet.numbers(column, required=True)
-        if REACQUISITION in phase and column == self.sheet.find(self.mapping.columns["trial"][0]):
-            raise FeargenError(
-                f"{self.sheet.name}: reacquisition alternates with test blocks, so column '{column}' does "
-                "not give the order of the trials. In the mapping's `trial`, name a column that does."
-            )
-        return pd.Index(PHASES).get_indexer(phase)
-
+    @cached_property
     def _scale(self) -> tuple[Any, Any]:
+        sheet, sources = self.sheet, self.sources
         if self.mapping.scale:
             return float(self.mapping.scale[0]), float(self.mapping.scale[1])
-        if not {"scale_min", "scale_max"} <= self.sources.keys():
+        rated = ~sheet.empty(sources["expectancy"]) if "expectancy" in sources else np.False_
+        if not {"scale_min", "scale_max"} <= sources.keys():
+            if not rated.any():
+                return np.nan, np.nan
             raise FeargenError(
-                f"Nothing says on which scale the ratings of {self.sheet.name} were given. "
+                f"Nothing says on which scale the ratings of {sheet.name} were given. "
                 "Put its lowest and highest point at the top of a mapping file, as in scale = [1, 10]."
             )
+        plain = sheet.read_by(self.mapping.decimal)
         lowest, highest = (
-            self.sheet.numbers(self.sources[end], required=True) for end in ("scale_min", "scale_max")
+            plain.numbers(sources[end], required=rated.any()) for end in ("scale_min", "scale_max")
         )
-        self.sheet.refuse(self.sources["scale_max"], highest <= lowest, "this must be above scale_min.")
+        sheet.refuse(sources["scale_max"], highest <= lowest, "this must be above scale_min.")
         return lowest, highest
 
     def _span(self) -> Any:
         if self.mapping.span or "span" not in self.sources:
             return float(self.mapping.span or np.nan)
-        span = self.sheet.numbers(self.sources["span"])
+        span = self.sheet.read_by(self.mapping.decimal).numbers(self.sources["span"])
         self.sheet.refuse(self.sources["span"], span <= 0, "the span of the stimuli must be above 0.")
         return span
 
     def _protocol(self) -> Any:
-        name = self.mapping.name or (
-            Path(self.sheet.name).stem if Path(self.sheet.name).suffix else "unnamed"
-        )
+        path = Path(self.sheet.name)
+        name = self.mapping.name or (path.stem if path.suffix else "unnamed")
         return self.sheet.text(self.sources["protocol"]).fillna(name) if "protocol" in self.sources else name
 
     def _ratings(self, ours: str, lowest: Any, highest: Any) -> Any:
         if ours not in self.sources:
             return np.nan
-        column = self.sources[ours]
-        ratings = self.sheet.numbers(column)
-        off_scale = (ratings < lowest) | (ratings > highest)
-        if off_scale.any():
-            problem = f"off the scale of {np.min(lowest):g} to {np.max(highest):g}"
-            if self.mapping.off_scale == "stop":
-                remedy = (
-                    'Correct it, or put off_scale = "missing" at the top of a mapping file to leave it out.'
-                )
-                self.sheet.refuse(column, off_scale, f"{problem}. {remedy}")
-            note(f"{self.sheet.rows(column, off_scale)}: {problem}, so counted as missing.")
-        return np.where(off_scale, np.nan, ratings)
+        return ratings_on_scale(self.sheet, self.sources[ours], lowest, highest, self.mapping)
 
     def _shock(self) -> Any:
         if "shock" not in self.sources:
             return np.nan
-        declared = {key: float(sent == "yes") for key, sent in _meanings([], self.mapping.shock).items()}
+        column = self.sources["shock"]
+        declared = {key: float(sent == "yes") for key, sent in meanings([], self.mapping.shock).items()}
         return self.sheet.translate(
-            self.sources["shock"],
-            dict.fromkeys(self.sheet.missing, np.nan) | TRUTH | declared,
+            column,
+            dict.fromkeys(self.sheet.missing_codes(column), np.nan) | TRUTH | declared,
             "a shock is 1, 0, or empty for unknown. Correct it, or list the label under `yes` or `no` "
             "in the [shock] of a mapping file.",
         )
@@ -226,42 +205,37 @@ class _Conversion:
     def _flag(self, ours: str) -> Any:
         if ours not in self.sources:
             return False
-        return self.sheet.translate(self.sources[ours], TRUTH | {"": 0.0}, "this must be True or False.") == 1
+        truth = TRUTH | {"": float(FLAGS.get(ours, False))}
+        return self.sheet.translate(self.sources[ours], truth, "this must be True or False.") == 1
 
-    def _others(self) -> dict[str, Any]:
-        sheet, sources = self.sheet, self.sources
-        others = {}
-        for ours in (name for name in OPTIONAL_COLUMNS if name in sources):
-            read = sheet.numbers_or_text if ours == "block" else sheet.text
-            others[ours] = self._flag(ours) if ours == "mock_hardware" else read(sources[ours])
+    def _optional(self) -> dict[str, Any]:
+        # Block 9 and arm 0 are no missing values, whatever the codes of the ratings.
+        sheet = self.sheet.read_by(self.mapping.decimal)
+        columns = {}
+        for ours in OPTIONAL_COLUMNS:
+            if ours in ("period", "dimension", "dimension_unit") and getattr(self.mapping, ours):
+                columns[ours] = getattr(self.mapping, ours)
+            elif ours in (*FLAGS, "learning_continues") and ours in self.sources:
+                columns[ours] = self._flag(ours)
+            elif ours in self.sources:
+                read = {"block": sheet.numbers_or_text, "period": sheet.numbers}.get(ours, sheet.text)
+                columns[ours] = read(self.sources[ours])
+        return columns
+
+    def _outcomes(self) -> dict[str, Any]:
+        columns = {}
+        for name, outcome in self.mapping.outcomes.items():
+            columns[name] = self._ratings(name, *(outcome.scale or (-np.inf, np.inf)))
+            stated = zip(companions(name), (*(outcome.scale or (None, None)), outcome.unit), strict=True)
+            columns |= {column: value for column, value in stated if value is not None}
+        return columns
+
+    def _others(self, made: list[str]) -> dict[str, Any]:
         reserved = {name_key(name) for name in (*COLUMNS, *OPTIONAL_COLUMNS)}
-        for column in sheet.others(sources.values()):
-            others[f"original_{column}" if name_key(column) in reserved else column] = sheet.numbers_or_text(
-                column
-            )
+        others = {}
+        for column in self.sheet.others(self.sources.values()):
+            if name_key(column) in reserved:
+                others[f"original_{column}"] = self.sheet.numbers_or_text(column)
+            elif column not in made:
+                others[column] = self.sheet.numbers_or_text(column)
         return others
-
-    def _without_duplicates(self, table: pd.DataFrame) -> pd.DataFrame:
-        keys = ["participant", "trial"]
-        repeated = table.loc[table.duplicated(keys, keep=False), keys]
-        if repeated.empty:
-            return table
-        rows_of = repeated.groupby(keys, sort=False).groups
-        listed = name_some(
-            (
-                f"participant {who}, trial {trial} (rows {name_some(rows, 4)})"
-                for (who, trial), rows in rows_of.items()
-            ),
-            5,
-        )
-        problem = f"has more than one row for {listed}."
-        if self.mapping.duplicates == "stop":
-            raise FeargenError(
-                f"{self.sheet.name} {problem} If the numbers start again in each block, "
-                'put trial = ["block", "trial"] '
-                "with your own names under [columns] in a mapping file. If these are two sessions, give "
-                'each its own ID. To keep one row of each, put duplicates = "first" or "last" at the top '
-                "of a mapping file."
-            )
-        note(f"{self.sheet.short_name} {problem} Kept the {self.mapping.duplicates} of each.")
-        return table.drop_duplicates(keys, keep=self.mapping.duplicates)

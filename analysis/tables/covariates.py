@@ -5,53 +5,60 @@ from pathlib import Path
 
 import pandas as pd
 
+from feargen.analysis.tables.codes import doubts
 from feargen.analysis.tables.formats import open_sheet
+from feargen.analysis.tables.mapping import Mapping
+from feargen.analysis.tables.reshaping import merged
+from feargen.analysis.tables.schema import FILE, ROW
 from feargen.analysis.tables.sheet import Sheet
 from feargen.errors import FeargenError, name_some, note
 
-_ID_NAMES = (
+ID_NAMES = (
     *("participant", "participant_id", "subject", "subject_id", "subj", "sub", "subject_nr", "id", "pid"),
     *("pp", "ppn", "proefpersoon", "vp", "vpn", "proband", "code"),
 )
 
 
-def read_covariates(path_or_frame: str | Path | pd.DataFrame, participants: Iterable[str]) -> pd.DataFrame:
-    """Read a table with one row a person.
+def read_covariates(
+    source: Path | pd.DataFrame, participants: Iterable[str], mapping: Mapping
+) -> tuple[pd.DataFrame, dict[str, str]]:
+    """A row for each of the `participants` whom the table has, and the `doubts` about its columns.
 
-    Parameters
-    ----------
-    path_or_frame
-        A CSV, TSV, xlsx or rds file, or a DataFrame, with a column such as `participant`, `subject` or `id`.
-    participants
-        The IDs of the trial table. They match as text, in any letter case, so 007 is not 7.
-
-    Returns
-    -------
-    pandas.DataFrame
-        Indexed by the matched participants, in their order. Columns of numbers are floats, the others text.
+    IDs match as text, in any letter case, so 007 is not 7. Columns of numbers are floats, the others text.
     """
-    source = path_or_frame if isinstance(path_or_frame, pd.DataFrame) else Path(path_or_frame)
-    sheet = open_sheet(source, _ID_NAMES)
+    stated = mapping.covariates
+    sheet = open_sheet(source, [stated.participant] if stated.participant else ID_NAMES, stated.sheet)
+    sheet = sheet.read_by(None, [*mapping.missing, *stated.missing], mapping.missing_in)
     wanted = {str(person).casefold(): str(person) for person in participants}
-    column = _id_column(sheet, wanted)
-    ids = pd.Index(sheet.participants(column))
-    table = pd.DataFrame(sheet.covariates([column]), index=ids.map(str.casefold))
+    column = (
+        merged(sheet, "the IDs", [stated.participant])[1] if stated.participant else id_column(sheet, wanted)
+    )
+    ids = pd.Index(sheet.with_codes([column]).participants(column))
+    columns = {name: sheet.numbers_or_text(name) for name in sheet.others([column])}
+    table = pd.DataFrame(columns, index=ids.map(str.casefold))
     copies = table.reset_index(names=[None]).duplicated().to_numpy()
     sheet.refuse(
         column,
         table.index.isin(table.index[~copies][table.index[~copies].duplicated()]),
         "one person has rows with different values. Keep one row a person.",
     )
-    matched = [key for key in wanted if key in table.index]
-    without_row = [person for key, person in wanted.items() if key not in table.index]
-    without_trials = [person for person in ids.unique() if person.casefold() not in wanted]
-    lost_zeros = {person.lstrip("0") for person in without_row} & {
-        person.lstrip("0") for person in without_trials
-    }
-    hint = " Some differ only in leading zeros, which Excel drops unless the column is text." * bool(
-        lost_zeros
+    matched = _match(sheet, column, ids, wanted)
+    people = pd.Index([wanted[key] for key in matched], name="participant")
+    table = table.assign(**{FILE: sheet.short_name, ROW: sheet.cells.index})[~copies].loc[matched]
+    found = doubts(
+        table.assign(participant=people), columns.keys() - {"participant"}, mapping.only("real_values")
     )
-    if not matched:
+    return table[list(columns)].set_axis(people), found
+
+
+def _match(sheet: Sheet, column: str, ids: pd.Index, wanted: dict[str, str]) -> list[str]:
+    present = set(ids.map(str.casefold))
+    without_row = [person for key, person in wanted.items() if key not in present]
+    without_trials = [person for person in ids.unique() if person.casefold() not in wanted]
+    hint = ""
+    if {person.lstrip("0") for person in without_row} & {person.lstrip("0") for person in without_trials}:
+        hint = " Some differ only in leading zeros, which Excel drops unless the column is text."
+    if len(without_row) == len(wanted):
         raise FeargenError(
             f"{sheet.name}, column '{column}', has none of the participants. "
             f"It has {name_some(without_trials, 5)}; the trials have {name_some(without_row, 5)}."
@@ -64,20 +71,17 @@ def read_covariates(path_or_frame: str | Path | pd.DataFrame, participants: Iter
             f"{sheet.short_name} has {len(without_trials)} ID(s) with no trials to analyse.",
             private=f"They are {name_some(without_trials, 40)}.",
         )
-    return (
-        table[~copies].loc[matched].set_axis(pd.Index([wanted[key] for key in matched], name="participant"))
-    )
+    return [key for key in wanted if key in present]
 
 
-def _id_column(sheet: Sheet, wanted: Container[str]) -> str:
+def id_column(sheet: Sheet, wanted: Container[str]) -> str:
     """Survey programs add an `id` of their own, whose numbers may well be those of other participants."""
-    named = [column for name in _ID_NAMES if (column := sheet.find(name))]
+    named = [column for name in ID_NAMES if (column := sheet.find(name))]
     matching = [
         column for column in named if any(id_.casefold() in wanted for id_ in sheet.distinct(column)[1])
     ]
-    if len({tuple(sheet.keys(column)) for column in matching}) > 1 and matching[0] != sheet.find(
-        "participant"
-    ):
+    differ = len({tuple(sheet.keys(column)) for column in matching}) > 1
+    if differ and matching[0] != sheet.find("participant"):
         raise FeargenError(
             f"{sheet.name}: each of the columns {name_some(matching)} could hold the participant IDs. "
             "Name the one that does 'participant'."

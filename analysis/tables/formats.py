@@ -1,10 +1,11 @@
-"""Open a CSV, TSV, xlsx or rds file, or take a DataFrame, and find the table in it."""
+"""Open a CSV, TSV, xlsx, rds or sav file, or take a DataFrame, and find the table in it."""
 
 import csv
 import io
 import warnings
 import zipfile
 from collections.abc import Collection, Iterable, Sequence
+from dataclasses import replace
 from itertools import islice
 from pathlib import Path
 from typing import Any
@@ -19,8 +20,8 @@ from feargen.errors import FeargenError, name_some, note
 from feargen.files import unguard_text
 from feargen.text_files import check_file, read_text
 
-TABLE_SUFFIXES = (".csv", ".tsv", ".txt", ".xlsx", ".xlsm", ".rds")
-_OTHER_FORMATS = (".xls", ".ods", ".numbers", ".sav", ".dta", ".mat", ".rdata", ".rda", ".zip", ".gz", ".pdf")
+TABLE_SUFFIXES = (".csv", ".tsv", ".txt", ".xlsx", ".xlsm", ".rds", ".sav", ".zsav")
+_OTHER_FORMATS = (".xls", ".ods", ".numbers", ".dta", ".mat", ".rdata", ".rda", ".zip", ".gz", ".pdf")
 _SUMMARIES = ("total", "mean", "average", "totaal", "gemiddelde", "summe", "gesamt", "mittelwert", "moyenne")
 _HEADER_WITHIN_ROWS = 50
 _XML_BYTES_PER_CSV_BYTE = 5
@@ -39,6 +40,8 @@ def open_sheet(
     match source.suffix.lower():
         case ".rds":
             return _from_rds(source)
+        case ".sav" | ".zsav":
+            return _from_spss(source)
         case ".xlsx" | ".xlsm":
             rows, separator = _workbook_rows(source, names, worksheet), None
         case suffix if suffix in _OTHER_FORMATS:
@@ -78,6 +81,28 @@ def _from_rds(path: Path) -> Sheet:
     if not isinstance(frame, pd.DataFrame):
         raise FeargenError(f"{path} holds no data frame. Save one data frame with saveRDS.")
     return _from_frame(str(path), frame)
+
+
+def _from_spss(path: Path) -> Sheet:
+    """Values that the file declares missing are empty, and a variable of labelled groups has its labels."""
+    import pyreadstat
+
+    try:
+        with path.open("rb") as file:
+            frame, about = pyreadstat.read_sav(file, row_limit=MAX_ROWS + 1)
+    except (pyreadstat.ReadstatError, pyreadstat.PyreadstatError, UnicodeError) as error:
+        raise FeargenError(
+            f"{path} is damaged or is not an SPSS file. Save it again as sav or CSV."
+        ) from error
+    _check_limit(str(path), frame.shape[1], MAX_COLUMNS, "columns")
+    codes = {}
+    for column, labels in about.variable_value_labels.items():
+        values = set(frame[column].dropna())
+        is_ordered = about.variable_measure.get(column) in ("ordinal", "scale") and len(values) > 2
+        if values <= labels.keys() and len(set(labels.values())) == len(labels) and not is_ordered:
+            frame[column] = frame[column].map(labels)
+            codes[column] = {label: code for code, label in labels.items()}
+    return replace(_from_frame(str(path), frame), codes=codes)
 
 
 def _text_rows(path: Path, names: Collection[str]) -> tuple[list[list[Any]], str]:
@@ -146,8 +171,8 @@ def _choose_worksheet(path: Path, sheets: list[Any], names: Collection[str], tit
     alike = [sheet.title for sheet, (named, _) in scores.items() if named == scores[best][0] > 0]
     if len(alike) > 1:
         raise FeargenError(
-            f"{path} has a table on each of the sheets {name_some(alike)}. Save the one you mean as its own "
-            f'file or, for trials, put sheet = "{alike[0]}" in a mapping file.'
+            f"{path} has a table on each of the sheets {name_some(alike)}. Name the one you mean in a mapping "
+            f'file: sheet = "{alike[0]}" at its top for trials, or under [covariates] for covariates.'
         )
     return best
 

@@ -7,7 +7,7 @@ import pandas as pd
 
 from feargen.analysis.tables.record import FlowCount, StudyRecord
 from feargen.analysis.tables.schema import COLUMNS
-from feargen.errors import keep_notes, note
+from feargen.errors import note
 
 
 class TrialTable(pd.DataFrame):
@@ -44,7 +44,6 @@ def with_history(now: StudyRecord, before: StudyRecord | None) -> StudyRecord:
     """The record of a DataFrame, with what is still true of the record that it was made from."""
     if before is None or now.means is not None or not set(now.participants) <= set(before.participants):
         return replace(now, lost=True)
-    keep_notes(before.notes)
     people, flow = set(now.participants), before.flow
     if removed := len(before.participants) - len(people):
         everyone = FlowCount(step="Took part", left_out=0, remaining=len(before.participants))
@@ -58,6 +57,7 @@ def with_history(now: StudyRecord, before: StudyRecord | None) -> StudyRecord:
         now,
         sessions={key: session for key, session in before.sessions.items() if key[0] in people},
         rigs=before.rigs,
+        stated=[name for name in dict.fromkeys(before.stated + now.stated) if name in now.trials],
         flow=flow,
         sources=before.sources,
         lost=before.lost,

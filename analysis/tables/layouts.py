@@ -41,31 +41,42 @@ _YU2023_DERIVED = (
         "X",
     ),
 )
+_FOR_ANY_TABLE = (
+    "off_scale",
+    "duplicates",
+    "missing",
+    "missing_in",
+    "real_values",
+    "meant",
+    "roles_from_shocks",
+)
+_STATEMENTS = ("name", "scale", "perceived_scale", "span", "period", "dimension", "dimension_unit", "decimal")
 GRADIENT_COLUMNS = ("participant", "d", "y")
 
 
 def header_names(mapping: Mapping) -> list[str]:
     """Column names by which a header row can be told from a title."""
-    return [*mapping.column_names(), *COLUMNS, *_YU2023.column_names(), *GRADIENT_COLUMNS]
+    return [*mapping.column_names(), *mapping.wide, *COLUMNS, *_YU2023.column_names(), *GRADIENT_COLUMNS]
 
 
 def is_gradient_table(sheet: Sheet, mapping: Mapping) -> bool:
-    return sheet.has(GRADIENT_COLUMNS) and not mapping.columns and not sheet.has(["expectancy"])
+    has_trials = (
+        mapping.columns or mapping.wide or sheet.has(["expectancy"]) or sheet.has(["role", "physical"])
+    )
+    return sheet.has(GRADIENT_COLUMNS) and not has_trials
 
 
 def recognise(sheet: Sheet, mapping: Mapping) -> tuple[Sheet, Mapping]:
     """The columns to read, and the mapping that reads them."""
-    if sheet.has(COLUMNS):
+    if sheet.has(set(COLUMNS) - {"session"}):
         # Our table is already in our words. Its source's mapping may be given again, and must not act twice.
-        general = Mapping(off_scale=mapping.off_scale, duplicates=mapping.duplicates)
+        general = mapping.only(*_FOR_ANY_TABLE)
         if not mapping.columns:
-            return sheet, replace(
-                mapping, phases={}, roles={}, shock={}, stimuli={}, only_phase=None, missing=[]
-            )
+            return sheet, mapping.only(*_FOR_ANY_TABLE, *_STATEMENTS)
         return sheet, replace(general, columns=mapping.columns) if sheet.has(
             mapping.column_names()
         ) else general
-    if mapping.columns or sheet.has(["participant", "expectancy"]):
+    if mapping.columns or mapping.wide or sheet.has(["expectancy"]) or sheet.has(["role", "physical"]):
         return sheet, mapping
     if sheet.has(_YU2023.column_names()):
         return _yu2023(sheet, mapping)
@@ -76,8 +87,8 @@ def recognise(sheet: Sheet, mapping: Mapping) -> tuple[Sheet, Mapping]:
         )
     raise FeargenError(
         f"{sheet.name} is in no layout that feargen knows. Its columns are {name_some(sheet.cells, 20)}. "
-        "Say which is which under [columns] in a mapping file, and give that with --mapping "
-        "(see docs/your-data.md)."
+        "Say which is which under [columns] in a mapping file, and give that with --mapping. "
+        "`feargen mapping` drafts one from your files."
     )
 
 

@@ -9,6 +9,7 @@ import pandas as pd
 
 from feargen.analysis.tables.schema import (
     COLUMNS,
+    FLAGS,
     MAX_PEOPLE,
     MAX_ROWS,
     MAX_TRIALS_A_PERSON,
@@ -16,37 +17,80 @@ from feargen.analysis.tables.schema import (
     in_order,
 )
 from feargen.errors import FeargenError, name_some, note
+from feargen.records import ACQUISITION
+
+_DESIGN = (
+    "simulated",
+    "mock_hardware",
+    "protocol",
+    "fingerprint",
+    "scale_min",
+    "scale_max",
+    "span",
+    "period",
+)
+
+type SessionKey = tuple[str, int]
 
 
-def join(tables: Sequence[pd.DataFrame], pool: bool) -> pd.DataFrame:
-    """One ordered trial table from tables that share no participant."""
+def join(tables: Sequence[pd.DataFrame], pool: bool, learning_continues: bool | None) -> pd.DataFrame:
+    """One ordered trial table from tables that share no trial."""
     table = pd.concat(tables, ignore_index=True)
     check_size(table)
-    ours = [column for column in (*COLUMNS, *OPTIONAL_COLUMNS) if column in table]
-    table = table[[*ours, *table.columns.drop(ours)]]
-    if "mock_hardware" in table:
-        table["mock_hardware"] = table["mock_hardware"].eq(True)
+    for flag, default in FLAGS.items():
+        if flag in table:
+            table[flag] = table[flag].fillna(default).astype(bool)
+    _fill_learning(table, learning_continues)
     # A column that is numbers in one source and text in another.
     table = table.astype({column: "str" for column in table if table[column].dtype == object})
     _fill_span(table)
-    people = table.drop_duplicates([c for c in ("participant", *_DESIGN) if c in table])
+    described = [c for c in table if c.endswith(("_scale_min", "_scale_max", "_unit"))]
+    people = table.drop_duplicates([c for c in ("participant", *_DESIGN, *described) if c in table])
     for what, kinds in (("kinds of session", _origins(people)), ("protocols", _protocols(people))):
         if listed := _list_kinds(people, kinds):
             _mixed(f"The input mixes {what}: {listed}.", "Analyse them apart", pool)
     scales = people["scale_min"].map("{:g}".format) + " to " + people["scale_max"].map("{:g}".format)
-    for what, kinds in (
-        ("rating scales", scales),
-        ("spans of the stimuli", people["span"].map("{:g}".format)),
-    ):
+    units = {
+        "rating scales": scales.where(people["scale_min"].notna()),
+        "spans of the stimuli": people["span"].map("{:g}".format),
+        **{
+            f"values of {column}": people[column]
+            for column in described
+            if column.removesuffix("_unit").removesuffix("_scale_min").removesuffix("_scale_max") in table
+        },
+    }
+    if "period" in people:
+        units["periods of the dimension"] = people["period"].map("{:g}".format).replace("nan", "none")
+    for what, kinds in units.items():
         if listed := _list_kinds(people, kinds):
             raise FeargenError(
                 f"The input mixes {what}: {listed}. Analyse them apart, or convert them to the same units "
                 "and state one `scale` and `span` in a mapping file."
             )
-    return in_order(table, "trial")
+    if people["scale_min"].isna().any():  # One file may hold a phase without ratings.
+        table = table.fillna({end: people[end].max() for end in ("scale_min", "scale_max")})
+    ours = [column for column in (*COLUMNS, *OPTIONAL_COLUMNS) if column in table]
+    return in_order(table[[*ours, *table.columns.drop(ours)]], "session", "trial")
 
 
-_DESIGN = ("simulated", "mock_hardware", "protocol", "fingerprint", "scale_min", "scale_max", "span")
+def _fill_learning(table: pd.DataFrame, stated: bool | None) -> None:
+    """Unless something says otherwise, a later session with an acquisition of its own is a retest."""
+    if "learning_continues" not in table and (table["session"] == 1).all():
+        return
+    known = table.get("learning_continues", pd.Series(np.nan, index=table.index, dtype=object))
+    if stated is not None:
+        known = pd.Series(stated, index=table.index)
+    elif known.isna().any():
+        later = table["session"] > table.groupby("participant")["session"].transform("min")
+        acquires = (table["phase"] == ACQUISITION).groupby([table["participant"], table["session"]])
+        afresh = later & acquires.transform("any")
+        if (afresh & known.isna()).any():
+            note(
+                "A later session with an acquisition phase is read as a retest, in which learning starts "
+                "afresh. If it went on from the session before, put learning_continues = true in the mapping."
+            )
+        known = known.fillna(~afresh)
+    table["learning_continues"] = known.astype(bool)
 
 
 def _mixed(problem: str, remedy: str, pool: bool) -> None:
@@ -57,42 +101,53 @@ def _mixed(problem: str, remedy: str, pool: bool) -> None:
     note(f"{problem} They are pooled, as asked.")
 
 
-def separate_ids(sources: Sequence[tuple[str, Sequence[str]]], pool: bool) -> list[dict[str, str]]:
-    """For each named source, new IDs for the people whom an earlier source has too.
+def separate_ids(
+    sources: Sequence[tuple[str, Sequence[SessionKey]]], pool: bool
+) -> list[dict[SessionKey, str]]:
+    """For each named source, new IDs for the sessions that an earlier source has too.
 
-    A second session is "P01 (2)", so that each ID's trials stay one sequence of learning.
+    The second is "P01 (2)", so that each ID's trials stay one sequence of learning.
     """
-    taken = {person.casefold() for _, people in sources for person in people}
-    seen: dict[str, list[str]] = defaultdict(list)
-    renamings: list[dict[str, str]] = []
+    taken = {(person.casefold(), session) for _, keys in sources for person, session in keys}
+    seen: dict[SessionKey, list[str]] = defaultdict(list)
+    renamings: list[dict[SessionKey, str]] = []
     repeats = []
-    for path, people in sources:
+    for path, keys in sources:
         name = Path(path).name if pool else path  # A note must hold no path.
-        renamings.append(renamed := {})
-        for person in people:
-            names = seen[person.casefold()]
+        renamings.append(new_ids := {})
+        for person, session in keys:
+            names = seen[person.casefold(), session]
             names.append(name)
             if (count := len(names)) > 1:
-                while f"{person} ({count})".casefold() in taken:
+                while (f"{person} ({count})".casefold(), session) in taken:
                     count += 1
-                renamed[person] = f"{person} ({count})"
-                taken.add(renamed[person].casefold())
-                repeats.append(f"{person} in {names[0]} and{f', as {renamed[person]},' * pool} in {name}")
-    if repeats:
-        _mixed(
-            f"The input has one ID in two sources: {name_some(repeats, 3)}.",
-            "Give only one of them",
-            pool,
+                new_id = new_ids[person, session] = f"{person} ({count})"
+                taken.add((new_id.casefold(), session))
+                repeats.append(f"{person} in {names[0]} and{f', as {new_id},' * pool} in {name}")
+    if repeats and not pool:
+        raise FeargenError(
+            f"The input has one ID in two sources: {name_some(repeats, 3)}. Give only one of them. If they are "
+            "two sessions of one person, number them in a column `session`, or by a mapping's file_name = "
+            '"{participant}_{session}". If they are different people, give --pool (pool=True in Python).'
         )
+    if repeats:
+        note(f"The input has one ID in two sources: {name_some(repeats, 3)}. They are pooled, as asked.")
     return renamings
+
+
+def renamed(table: pd.DataFrame, new_ids: dict[SessionKey, str]) -> pd.DataFrame:
+    if not new_ids:
+        return table
+    keys = zip(table["participant"], table["session"], strict=True)
+    return table.assign(participant=[new_ids.get(key, key[0]) for key in keys])
 
 
 def check_size(table: pd.DataFrame) -> None:
     counts = table["participant"].value_counts()
     for size, most, what in (
-        (len(table), MAX_ROWS, "trials"),
+        (len(table), MAX_ROWS, "rows"),
         (len(counts), MAX_PEOPLE, "people"),
-        (counts.iloc[0], MAX_TRIALS_A_PERSON, f"trials of participant {counts.index[0]}"),
+        (counts.iloc[0], MAX_TRIALS_A_PERSON, f"rows of participant {counts.index[0]}"),
     ):
         if size > most:
             raise FeargenError(
@@ -104,8 +159,10 @@ def check_size(table: pd.DataFrame) -> None:
 def _fill_span(table: pd.DataFrame) -> None:
     if table["span"].isna().any():
         stated, stimuli = table["span"].dropna(), table.loc[table["span"].isna(), "physical"]
-        span = stated.iloc[0] if len(stated) else np.ptp(stimuli)
-        if not span:
+        span = stated.iloc[0] if len(stated) else stimuli.max() - stimuli.min()
+        if not len(stated) and "period" in table:
+            span = table["period"].max() / 2
+        if not span > 0:
             raise FeargenError(
                 f"Every stimulus has the value {stimuli.iloc[0]:g}, so there is nothing to generalize along. "
                 "Check which column is read as `physical`, or state `span` in a mapping file."

@@ -9,10 +9,12 @@ from typing import TYPE_CHECKING, Any, Literal, TypedDict
 
 import pandas as pd
 
+from feargen.analysis.tables.mapping import Mapping as MappingFile
 from feargen.analysis.tables.measures import Measure, declared_measures, find_measure
 from feargen.analysis.tables.person_variables import PersonVariables
 from feargen.analysis.tables.schema import COLUMNS
-from feargen.errors import FeargenError
+from feargen.analysis.tables.spelling import name_key
+from feargen.errors import FeargenError, TooLittleDataError
 
 if TYPE_CHECKING:
     from feargen.session_file import Session
@@ -63,6 +65,10 @@ class StudyRecord:
         Unlike sessions may stand together.
     doubts
         By column, why it must not be analysed as it stands. Only a column that is used stops an analysis.
+    stated
+        The outcomes that the mapping or a table of scores named.
+    mapping
+        How the input was read.
     """
 
     trials: pd.DataFrame
@@ -77,6 +83,8 @@ class StudyRecord:
     edited: bool = False
     pooled: bool = False
     doubts: Mapping[str, str] = field(default_factory=dict)
+    stated: list[str] = field(default_factory=list)
+    mapping: MappingFile = field(default_factory=MappingFile)
 
     @property
     def table(self) -> pd.DataFrame:
@@ -95,12 +103,21 @@ class StudyRecord:
 
     @property
     def measures(self) -> dict[str, Measure]:
-        """Expectancy, if it was rated, and every column that has a stated scale or unit."""
-        return declared_measures(self.trials) if self.means is None else {"y": Measure("y")}
+        """Expectancy, if it was rated, and every column that was stated as an outcome or has a scale or unit."""
+        if self.means is not None:
+            return {"y": Measure("y", scale=self.mapping.scale)}
+        declared = declared_measures(self.trials)
+        return declared | {name: Measure(name) for name in self.stated if name not in declared}
 
     def outcome(self, name: str | None = None) -> Measure:
         """The measure to analyse: the column of this name in any letter case, and by default expectancy."""
-        measure = find_measure(self.table, self.measures, name)
+        doubted = [c for c in self.doubts if c in self.table and name_key(c) == name_key(name)]
+        measure = Measure(doubted[0]) if doubted else find_measure(self.table, self.measures, name)
         if measure.name in self.doubts:
             raise FeargenError(self.doubts[measure.name])
+        if self.table[measure.name].isna().all():
+            raise TooLittleDataError(
+                f"There is nothing to analyse: every value of {measure.name} is missing. "
+                "Check which column is read, and the mapping's `missing`."
+            )
         return measure

@@ -7,6 +7,7 @@ from feargen.analysis.tables.spelling import natural_key
 
 COLUMNS = (
     "participant",
+    "session",
     "trial",
     "phase",
     "role",
@@ -20,7 +21,15 @@ COLUMNS = (
     "protocol",
     "simulated",
 )
-OPTIONAL_COLUMNS = ("block", "stimulus", "arm", "stratum", "mock_hardware", "fingerprint")
+KEY = ["participant", "session", "trial"]
+LABEL_COLUMNS = ("block", "stimulus", "stimulus_class", "pair", "arm", "stratum")
+# Another lab's `period` or `rated` may mean anything, so only our own table gives these.
+DESIGN_COLUMNS = ("dimension", "dimension_unit", "period", "learning_continues", "rated")
+OPTIONAL_COLUMNS = (*LABEL_COLUMNS, "mock_hardware", "fingerprint", *DESIGN_COLUMNS)
+# Columns of True and False, and what holds for a source without them.
+FLAGS = {"mock_hardware": False, "rated": True}
+# Where a row stood, until the checks are done. No column that is read can start with a space.
+FILE, ROW = " file", " row"
 
 MAX_FILE_MB = 100
 MAX_ROWS = 1_000_000
@@ -29,7 +38,14 @@ MAX_PEOPLE = 5_000
 MAX_TRIALS_A_PERSON = 10_000
 
 
-def in_order(table: pd.DataFrame, within: str) -> pd.DataFrame:
-    """Sort by participant, with "2" before "10", then by the column `within`."""
-    rank = pd.Index(sorted(table["participant"].unique(), key=natural_key)).get_indexer(table["participant"])
-    return table.iloc[np.lexsort((table[within].to_numpy(), rank))].reset_index(drop=True)
+def in_order(table: pd.DataFrame, *within: str) -> pd.DataFrame:
+    """Sort by participant, with "2" before "10", then by the columns `within`."""
+    person, people = pd.factorize(table["participant"])
+    rank = pd.Index(sorted(people, key=natural_key)).get_indexer(people)[person]
+    order = np.lexsort([*(table[column].to_numpy() for column in reversed(within)), rank])
+    return (table if (np.diff(order) > 0).all() else table.iloc[order]).reset_index(drop=True)
+
+
+def learning_units(table: pd.DataFrame) -> list[str]:
+    """The columns within which there is one CS+."""
+    return [column for column in ("participant", "session", "pair") if column in table]

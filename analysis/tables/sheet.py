@@ -7,7 +7,7 @@ from __future__ import annotations
 
 import re
 from collections.abc import Iterable, Mapping
-from dataclasses import dataclass, replace
+from dataclasses import dataclass, field, replace
 from functools import cached_property
 from pathlib import Path
 from typing import Any
@@ -27,7 +27,7 @@ from feargen.errors import FeargenError, name_some, note
 
 # A short cut for columns such as response times, in which no two cells are alike.
 _PLAIN_FRACTION = re.compile(r"-?[0-9]{1,15}\.([0-9]{1,2}|[0-9]{4,})")
-_LEADING_ZERO = re.compile(r'[\s="]*0[0-9]+[\s"]*')
+LEADING_ZERO = re.compile(r'[\s="]*0[0-9]+[\s"]*')
 
 
 @dataclass(frozen=True)
@@ -39,6 +39,8 @@ class Sheet:
     separator: str | None = None
     decimal: str | None = None
     missing: frozenset[str] = MISSING
+    missing_in: Mapping[str, frozenset[str]] = field(default_factory=dict)  # further codes, by column
+    codes: Mapping[str, Mapping[str, object]] = field(default_factory=dict)  # SPSS's code for each label
 
     @property
     def short_name(self) -> str:
@@ -56,9 +58,37 @@ class Sheet:
     def has(self, names: Iterable[str]) -> bool:
         return {name_key(name) for name in names} <= {name_key(column) for column in self.cells}
 
-    def read_by(self, decimal: str | None, missing: Iterable[object]) -> Sheet:
+    def read_by(
+        self,
+        decimal: str | None,
+        missing: Iterable[object] = (),
+        missing_in: Mapping[str, list] | None = None,
+    ) -> Sheet:
         """The same cells, with a stated decimal mark and further codes for a missing value."""
-        return replace(self, decimal=decimal, missing=MISSING | {label_key(code) for code in missing})
+        by_column = {
+            name_key(name): frozenset(map(label_key, codes)) for name, codes in (missing_in or {}).items()
+        }
+        return replace(
+            self, decimal=decimal, missing=MISSING | set(map(label_key, missing)), missing_in=by_column
+        )
+
+    def missing_codes(self, column: str) -> frozenset[str]:
+        return self.missing | self.missing_in.get(name_key(column), frozenset())
+
+    def with_columns(self, columns: Mapping[str, Any]) -> Sheet:
+        """These columns, in place of any of the same names."""
+        cells = self.cells.drop(columns=[column for name in columns if (column := self.find(name))])
+        return replace(
+            self, cells=pd.concat([cells, pd.DataFrame(columns, cells.index, dtype=object)], axis=1)
+        )
+
+    def with_codes(self, columns: Iterable[str]) -> Sheet:
+        """SPSS's numbers in these columns, in place of their labels."""
+        coded = {
+            column: self.cells[column].map(self.codes[column]) for column in columns if column in self.codes
+        }
+        rest = {column: codes for column, codes in self.codes.items() if column not in coded}
+        return replace(self, cells=self.cells.assign(**coded), codes=rest) if coded else self
 
     def others(self, used: Iterable[str]) -> list[str]:
         """The remaining columns that have a name of their own."""
@@ -96,14 +126,19 @@ class Sheet:
         return codes, texts + [""] * bool((codes < 0).any())
 
     def text(self, column: str) -> pd.api.extensions.ExtensionArray:
-        codes, texts = self.distinct(column)
-        texts = self._in_one_case(column, codes, ["" if label_key(t) in self.missing else t for t in texts])
+        (codes, texts), missing = self.distinct(column), self.missing_codes(column)
+        texts = self._in_one_case(column, codes, ["" if label_key(t) in missing else t for t in texts])
         return pd.array([text or None for text in texts], dtype="str")[codes]
 
     def keys(self, column: str) -> np.ndarray:
         """Each row's label, free of spelling."""
         codes, texts = self.distinct(column)
         return np.array([label_key(text) for text in texts], dtype=object)[codes]
+
+    def empty(self, column: str) -> np.ndarray:
+        """Which rows have no value."""
+        (codes, texts), missing = self.distinct(column), self.missing_codes(column)
+        return np.array([label_key(text) in missing for text in texts], dtype=bool)[codes]
 
     def translate(self, column: str, meanings: Mapping[str, object], remedy: str) -> np.ndarray:
         """Look up each row's label in `meanings`, whose keys are free of spelling."""
@@ -127,7 +162,8 @@ class Sheet:
         self.refuse(
             column,
             unreadable,
-            "this is not a number. Correct it" + ("." if required else ", or leave it empty."),
+            "this is not a number. Correct it"
+            + ("." if required else ", leave it empty, or list it under `missing` in a mapping file."),
         )
         self.refuse(
             column, ambiguous, AMBIGUOUS + ' Or put decimal = "," or decimal = "." in a mapping file.'
@@ -138,10 +174,24 @@ class Sheet:
             )
         return values
 
+    def whole_numbers(self, column: str, what: str) -> np.ndarray:
+        values = self.numbers(column, required=True)
+        broken = (values != np.round(values)) | (np.abs(values) > 2**53)
+        self.refuse(column, broken, f"{what} must be a whole number. Correct it.")
+        return values.astype(np.int64)
+
+    def session_numbers(self, column: str, labelled: Mapping[str, int]) -> np.ndarray:
+        remedy = "sessions count from 1. Give each label its number under [sessions] in a mapping file."
+        if labelled:
+            numbers = {label_key(label): number for label, number in labelled.items()}
+            return self.translate(column, numbers, remedy).astype(np.int64)
+        self.refuse(column, ~(self.try_numbers(column)[0] >= 1), remedy)
+        return self.whole_numbers(column, "a session's number")
+
     def try_numbers(self, column: str) -> tuple[np.ndarray, np.ndarray, np.ndarray]:
         """The values, the rows that hold no number, and the rows that could be either of two numbers."""
         cells = self.cells[column]
-        if pd.api.types.is_any_real_numeric_dtype(cells) and self.missing == MISSING:
+        if pd.api.types.is_any_real_numeric_dtype(cells) and self.missing_codes(column) == MISSING:
             values = cells.to_numpy(dtype=float, na_value=np.nan)
             return values, np.isinf(values), np.zeros(len(values), dtype=bool)
         codes, readings = self._readings(column)
@@ -159,22 +209,9 @@ class Sheet:
             return self.text(column)
         cells = self.cells[column]
         is_code = cells.dtype.kind == "O" and any(
-            _LEADING_ZERO.fullmatch(str(cell)) for cell in cells.unique()
+            LEADING_ZERO.fullmatch(str(cell)) for cell in cells.unique()
         )
         return self.text(column) if is_code else values
-
-    def covariates(self, used: Iterable[str]) -> dict[str, Any]:
-        """The remaining columns. Scores with a slip among them are left out, lest they pass for groups."""
-        columns = {}
-        for column in self.others(used):
-            values, unreadable, ambiguous = self.try_numbers(column)
-            if ambiguous.any():
-                note(f"{self.rows(column, ambiguous)}: {AMBIGUOUS} The column is left out.")
-            elif 0 < unreadable.sum() < len(np.unique(values[np.isfinite(values)])):
-                note(f"{self.rows(column, unreadable)}: not a number, so the column is left out.")
-            else:
-                columns[column] = self.numbers_or_text(column)
-        return columns
 
     def _in_one_case(self, column: str, codes: np.ndarray, texts: list[str]) -> list[str]:
         """`Patient` and `patient` are one group, spelled as most rows spell it."""
@@ -195,20 +232,25 @@ class Sheet:
         """Each distinct cell with a decimal point, with a decimal comma, and whether it is missing."""
         codes, cells = pd.factorize(self.cells[column], use_na_sentinel=False)
         readings: list[tuple[float | None, float | None, bool]] = []
-        no_codes = self.missing == MISSING
+        missing = self.missing_codes(column)
+        no_codes = missing == MISSING
         for cell in cells.tolist():
             if no_codes and isinstance(cell, str) and _PLAIN_FRACTION.fullmatch(cell):
                 readings.append((float(cell), None, False))
                 continue
             text = "" if _is_empty(cell) else cell_text(cell)
-            if label_key(text) in self.missing:
+            if label_key(text) in missing:
                 readings.append((None, None, True))
             else:
                 # A number that a workbook stores as one has no spelling to doubt.
                 readings.append(
                     (number(text, "."), number(text, "," if isinstance(cell, str) else "."), False)
                 )
-        return codes, np.array(readings, dtype=float).reshape(-1, 3)
+        table = np.array(readings, dtype=float).reshape(-1, 3)
+        # A code may be saved as -99.000 or as 99,9.
+        declared = [value for code in missing - MISSING if (value := number(code, ".")) is not None]
+        table[np.isin(np.fmin(table[:, 0], table[:, 1]), declared)] = (np.nan, np.nan, True)
+        return codes, table
 
     def _decimal(self, readings: np.ndarray) -> str | None:
         """Settle 1.234 and 1,234 by the mapping, the rest of the column or file, or the separator."""
@@ -225,7 +267,6 @@ class Sheet:
             # A cell such as "1,3" elsewhere may be a list, so it does not make 1.250 a thousand.
             return None if marks == {","} else "."
         return next(iter(marks)) if len(marks) == 1 else None
-        return None if has_commas else "."
 
     @cached_property
     def _marks_in_file(self) -> set[str]:

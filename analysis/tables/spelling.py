@@ -2,6 +2,8 @@
 
 import re
 import unicodedata
+from collections.abc import Iterable, Mapping
+from functools import lru_cache
 
 # Word and Excel turn a typed hyphen into one of these dashes; pasted text brings the invisible characters.
 _PLAIN = str.maketrans(dict.fromkeys("−–—‐‑", "-") | dict.fromkeys("\u200b\u200e\u200f\ufeff\u00ad", ""))
@@ -15,6 +17,7 @@ _NUMBER = {
     )
     for decimal, thousands in (".,", ",.")
 }
+_OTHER_SPELLINGS = {"generalization": ["generalisation"], "reacquisition": ["re-acquisition"]}
 
 MISSING = frozenset(
     {"", "na", "n/a", "n.a.", "nan", "<na>", "#n/a", "#nv", "#n/b", "#null!", "null", ".", "-"}
@@ -40,6 +43,13 @@ def label_key(label: object) -> str:
     return whole[1] if whole else key
 
 
+def meanings(own: Iterable[str], labels: Mapping[str, Iterable[object]]) -> dict[str, str]:
+    """What each spelling means: our `own` words, and the `labels` that a mapping lists for them."""
+    spellings = [(text, name) for name in own for text in [name, *_OTHER_SPELLINGS.get(name, [])]]
+    declared = [(label, name) for name, listed in labels.items() for label in listed]
+    return {label_key(label): name for label, name in [*spellings, *declared]}
+
+
 def without_point_zero(texts: list[str]) -> list[str]:
     """A program that held IDs or labels as floats wrote every one of them like 7.0."""
     wholes = [_WHOLE.fullmatch(text) for text in texts]
@@ -48,6 +58,7 @@ def without_point_zero(texts: list[str]) -> list[str]:
     return [whole[1] if whole else "" for whole in wholes]
 
 
+@lru_cache(maxsize=10_000, typed=True)
 def name_key(name: object) -> str:
     """Equal for two spellings of one column name, such as `Block Number` and R's `block.number`."""
     return re.sub(r"[_.\-]", "", label_key(name))

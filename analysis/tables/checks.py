@@ -1,0 +1,207 @@
+"""Checks on what the trials mean. A file can be read without a fault, and still say something else.
+
+Each stop names the cause, the people, the key that mends it and the key that says it is meant.
+"""
+
+from collections.abc import Callable
+
+import numpy as np
+import pandas as pd
+
+from feargen.analysis.tables.codes import complaint, is_vouched_for, suspect_numbers
+from feargen.analysis.tables.mapping import Mapping
+from feargen.analysis.tables.rating_checks import narrow_ratings, reversed_ratings
+from feargen.analysis.tables.schema import FILE, learning_units
+from feargen.errors import FeargenError, name_some, note
+from feargen.records import (
+    ACQUISITION,
+    CS_MINUS,
+    CS_PLUS,
+    GENERALIZATION,
+    PRACTICE,
+    REACQUISITION,
+    TEST_STIMULUS,
+)
+
+# People's size estimates are about 0.7 of the truth, and a sample's can be half. Pixels are 2 to 5 a mm.
+_ESTIMATES_OF_A_STUDY, _ESTIMATES_OF_A_PERSON = (1 / 3, 2.2), (1 / 7, 5)
+# Values closer than this share of the span are one stimulus, rounded in two ways.
+_SAME_STIMULUS = 0.002
+_IF_MEANT = {
+    "several_cs_plus": "some people have more than one CS+",
+    "other_stimuli_shocked": "stimuli other than the CS+ were shocked",
+    "no_shocks": "some or all people had no shock in acquisition",
+    "reversed": "ratings are lowest at the CS+",
+    "narrow_ratings": "the ratings use a small part of their scale",
+    "units": "stimuli or their estimates differ greatly in size",
+}
+
+
+def check_trials(trials: pd.DataFrame, mapping: Mapping) -> None:
+    _check_codes(trials, mapping)
+    shown = trials.loc[
+        trials["role"].notna() & (trials["phase"] != PRACTICE), [c for c in _NEEDED if c in trials]
+    ]
+    # Categories make the many comparisons and groupings below cheap.
+    shown = shown.astype(dict.fromkeys(("participant", "phase", "role"), "category"))
+    checks: dict[str, Callable[[pd.DataFrame], str | None]] = {
+        "units": _mixed_units,
+        "several_cs_plus": _several_cs_plus,
+        "other_stimuli_shocked": _other_stimuli_shocked,
+        "no_shocks": _no_shocks,
+        "narrow_ratings": narrow_ratings,
+        "reversed": reversed_ratings,
+    }
+    for oddity, check in checks.items():
+        _stop_unless_meant(oddity, check(shown) if len(shown) else None, mapping)
+
+
+def check_means(means: pd.DataFrame, mapping: Mapping) -> None:
+    """A table of means is checked as a test phase with one trial a row."""
+    for column in ("d", "y"):
+        if not (column == "y" and mapping.scale) and not is_vouched_for(column, mapping):
+            if codes := suspect_numbers(means[column].to_numpy(), by_look_only=column == "d"):
+                raise FeargenError(complaint(means, column, codes, mapping))
+    lowest, highest = mapping.scale or (np.nan, np.nan)
+    trials = means[["participant"]].assign(
+        phase=GENERALIZATION,
+        role=np.where(means["d"] == 0, CS_PLUS, TEST_STIMULUS),
+        physical=means["d"],
+        expectancy=means["y"],
+        scale_min=lowest,
+        scale_max=highest,
+    )
+    _stop_unless_meant("narrow_ratings", narrow_ratings(trials), mapping)
+    _stop_unless_meant("reversed", reversed_ratings(trials), mapping)
+
+
+_NEEDED = (
+    *("participant", "session", "pair", "phase", "role", "physical", "perceived", "expectancy", "shock"),
+    *("scale_min", "scale_max", "span", "period", FILE),
+)
+
+
+def _stop_unless_meant(oddity: str, problem: str | None, mapping: Mapping) -> None:
+    if problem and oddity not in mapping.meant:
+        raise FeargenError(
+            f'{problem} If this is meant, put meant = ["{oddity}"] at the top of a mapping file (--mapping).'
+        )
+    if problem:
+        note(f"As the mapping says is meant, {_IF_MEANT[oddity]}.")
+
+
+def _check_codes(trials: pd.DataFrame, mapping: Mapping) -> None:
+    """Session files hold no codes, and a stated scale has already stopped any beyond it."""
+    if FILE not in trials:
+        return
+    typed = trials.loc[trials[FILE].notna()]
+    for column in ("physical", *["perceived"] * (not mapping.perceived_scale)):
+        factor = getattr(mapping, f"{column}_factor") or 1
+        values = (typed[column] / factor).round(9).to_numpy() if factor != 1 else typed[column].to_numpy()
+        codes = suspect_numbers(values, by_look_only=column == "physical")
+        if column == "perceived" and not codes and typed["physical"].min() > 0:
+            codes = _impossible_sizes(values)
+        if codes and not is_vouched_for(column, mapping):
+            raise FeargenError(complaint(typed.assign(**{column: values}), column, codes, mapping))
+
+
+def _impossible_sizes(estimates: np.ndarray) -> list[float]:
+    """A few negative estimates, or a heap at 0 far below the rest, are answers that were not given."""
+    positive, negative = estimates[estimates > 0], np.unique(estimates[estimates < 0])
+    if len(positive) < 20:
+        return []
+    if 0 < len(negative) <= 3 and not (negative % 1).any():
+        return negative.tolist()
+    near_zero = (positive < np.median(positive) / 6).sum()
+    return [0.0] if (estimates == 0).sum() >= 3 + 3 * near_zero else []
+
+
+def _mixed_units(trials: pd.DataFrame) -> str | None:
+    stimuli = trials.groupby("participant")["physical"].agg(["min", "max", "nunique"])
+    width, span = (stimuli["max"] - stimuli["min"])[stimuli["nunique"] > 2], trials["span"].iloc[0]
+    size = stimuli[["min", "max"]].abs().max(axis="columns")[width.index]
+    if len(width) and (apart := (width > 2 * width.min()) & (size > 2 * size[width.idxmin()])).any():
+        # Someone who stopped early saw fewer stimuli, but those were the others' too.
+        large = trials["participant"].isin(apart.index[apart])
+        if trials["physical"][~large].isin(trials["physical"][large]).mean() < 0.5:
+            return (
+                f"The stimuli of participant {name_some(apart.index[apart], 40)} reach {size[apart].max():g}, "
+                f"and those of participant {name_some(apart.index[~apart], 5)} only {size[~apart].max():g}. "
+                "Convert `physical` to one unit for everyone."
+            )
+    if width.max() > 1.5 * span and "period" not in trials:
+        return (
+            f"The stimuli range over {width.max():g}, but their `span` is {span:g}. "
+            "State it in the units of `physical`."
+        )
+    rated = trials.dropna(subset="perceived")
+    sizes = rated[["physical", "perceived"]].abs().groupby(rated["participant"]).mean()
+    ratio = (sizes["perceived"] / sizes["physical"])[sizes["physical"] > 0]
+    if ratio.empty:
+        return None
+    if not _ESTIMATES_OF_A_STUDY[0] < ratio.median() < _ESTIMATES_OF_A_STUDY[1]:
+        if FILE in trials or len(ratio) > 3:  # In a session, one careless person is no change of units.
+            return (
+                f"The estimates in `perceived` are {ratio.median():.2g} times the values in `physical` (about "
+                f"{sizes['perceived'].median():.3g} against {sizes['physical'].median():.3g}), so the two "
+                "seem to be in different units, such as mm and pixels. Put physical_factor or "
+                "perceived_factor at the top of a mapping file to multiply one of them, or perceived = [] "
+                "under [columns] to leave the estimates out."
+            )
+    typed = trials["participant"][trials[FILE].notna()].unique() if FILE in trials else []
+    if len(odd := ratio[~ratio.between(*_ESTIMATES_OF_A_PERSON) & ratio.index.isin(typed)]):
+        return (
+            f"The estimates of participant {name_some(odd.index, 40)} are {odd.median():.2g} times the values "
+            f"in `physical`, and most people's {ratio.median():.2g} times. Convert them to the same unit."
+        )
+    return None
+
+
+def _several_cs_plus(trials: pd.DataFrame) -> str | None:
+    values = trials[trials["role"] == CS_PLUS].groupby(learning_units(trials), dropna=False)["physical"]
+    several = values.max() - values.min() > _SAME_STIMULUS * trials["span"].iloc[0]
+    if not several.any():
+        return None
+    example = name_some(f"{value:g}" for value in values.unique()[several].iloc[0])
+    return (
+        f"Participant {name_some(several.index[several].unique('participant'), 40)} has a CS+ at more than "
+        f"one value of `physical` (such as {example}), so distances from the CS+ are unknown. If each person "
+        'had several CS pairs, put pair = "..." under [columns] in a mapping file, with the column that tells '
+        "them apart. Otherwise correct the role or value."
+    )
+
+
+def _other_stimuli_shocked(trials: pd.DataFrame) -> str | None:
+    signalled = trials["phase"].isin([ACQUISITION, REACQUISITION, GENERALIZATION])
+    wrong = trials[signalled & (trials["shock"] == 1) & (trials["role"] != CS_PLUS)]
+    if wrong.empty:
+        return None
+    what = "their CS-" if (wrong["role"] == CS_MINUS).any() else "a test stimulus"
+    return (
+        f"The roles contradict the shocks: participant {name_some(wrong['participant'].unique(), 40)} got "
+        f"{len(wrong)} shock(s) on {what}. If the CS+ differs between people, put roles_from_shocks = true at "
+        'the top of a mapping file, or give it by arm under [roles], as in "CS+" = { small = "S1", large = '
+        '"S10" }. Otherwise check the role and shock columns.'
+    )
+
+
+def _no_shocks(trials: pd.DataFrame) -> str | None:
+    cues = trials[(trials["phase"] == ACQUISITION) & (trials["role"] == CS_PLUS)].dropna(subset="shock")
+    people = cues.groupby("participant")["shock"].agg(["sum", "size"])
+    shocked = people[people["sum"] > 0]
+    if shocked.empty:
+        if len(cues) < 6:
+            return None
+        return (
+            "Nobody got a shock on the CS+ in acquisition, so there was nothing to learn from. Check the shock "
+            "column, and its labels under [shock] in a mapping file; shock = [] under [columns] leaves it out."
+        )
+    # Someone who stopped early may not have reached their first shock.
+    chance = (1 - shocked["sum"].sum() / shocked["size"].sum()) ** people["size"]
+    if len(spared := people.index[(people["sum"] == 0) & (people["size"] >= 4) & (chance < 0.01)]):
+        return (
+            f"Participant {name_some(spared, 40)} got no shock on the CS+ in acquisition, unlike the others, "
+            "and would pass for a non-learner. Correct their shocks or leave them out; for session files, "
+            "set min_shocks_sent in exclusions.toml."
+        )
+    return None

@@ -1,0 +1,165 @@
+"""Find codes for a missing value, such as 999 or MV, that nobody has declared.
+
+A code lies beyond the real values. The more it looks like a code, the smaller the gap that gives it away.
+"""
+
+import re
+from collections.abc import Iterable
+from itertools import product
+
+import numpy as np
+import pandas as pd
+
+from feargen.analysis.tables.mapping import Mapping
+from feargen.analysis.tables.schema import FILE, ROW
+from feargen.analysis.tables.sheet import AMBIGUOUS, LEADING_ZERO
+from feargen.analysis.tables.spelling import cell_text, label_key, name_key, number
+from feargen.errors import name_some
+
+_MOST_CODES_A_SIDE = 3
+# The gap that gives a number of this look away, as a share of the range of the other values.
+_GAP_BY_LOOK = (
+    (re.compile(r"-?(9{2,}[6-9]|([678])\2{2,}|9{2,}\.9+)|-(9[6-9]|([678])\4|9\.9+)"), 0.2),
+    (re.compile(r"99|9\.99+"), 0.33),
+    (re.compile(r"9[78]|77|88|-?([1-5])\1{2,}|-([1-5])\2|-10+"), 1.5),
+)
+_WORDS_FOR_MISSING = {"missing", "miss", "mv", "unknown", "refused", "?", "??", "fehlend", "onbekend", "k.a."}
+
+
+def suspect_numbers(values: np.ndarray, *, by_look_only: bool = False) -> list[float]:
+    """The values that are most likely codes."""
+    distinct, counts = np.unique(values[~np.isnan(values)], return_counts=True)
+    found: list[float] = []
+    # One code can hide another, so the outermost few are tried together.
+    for low, high in product(range(_MOST_CODES_A_SIDE + 1), repeat=2):
+        inner = slice(low, len(distinct) - high)
+        if len(found) < low + high < len(distinct):
+            outer = [*range(low), *range(len(distinct) - high, len(distinct))]
+            rest = distinct[inner], counts[inner]
+            if all(_is_code(distinct[i], counts[i], *rest, by_look_only) for i in outer):
+                found = distinct[outer].tolist()
+    return found
+
+
+def _is_code(value: float, count: int, rest: np.ndarray, counts: np.ndarray, by_look_only: bool) -> bool:
+    text, width, others = f"{value:.15g}", rest[-1] - rest[0], counts.sum()
+    gap = max(value - rest[-1], rest[0] - value)
+    needed = next((share for look, share in _GAP_BY_LOOK if look.fullmatch(text)), np.inf)
+    if not width:  # Two groups may have any two numbers.
+        return needed < 0.5 and gap > abs(value) / 2
+    # Few values leave wide gaps by chance.
+    if gap > needed * width * (1 + 8 / others**1.5):
+        return True
+    if by_look_only or value % 1 or count >= others:
+        return False
+    is_whole = not (rest % 1).any()
+    if value < 0 <= rest[0]:  # Scores and sizes are never negative.
+        mostly_fractions = others >= 8 and counts[rest % 1 > 0].sum() > others / 2
+        if mostly_fractions or (gap >= 2 and (gap >= width / 2 or (gap >= 7 and value in (-1, -7, -8, -9)))):
+            return True
+    if value in (8, 9, 77, 88, 97, 98) and is_whole and 0 <= rest[0] <= 1 and gap >= (2 if value == 9 else 3):
+        # The top of a short rating scale is well used, unlike the tail of a count.
+        if rest[-1] <= 10 and counts[-1] >= max(2, others / 12) and counts[0] < 0.7 * others:
+            return True
+    return _is_far_out(value, count, rest, others)
+
+
+def _is_far_out(value: float, count: int, rest: np.ndarray, others: int) -> bool:
+    """Any number can be a code, if even a skewed variable would not reach it."""
+    width, gap = rest[-1] - rest[0], max(value - rest[-1], rest[0] - value)
+    by_chance = 100 / (others - 1) ** 2
+    if count > 1 and len(rest) > 0.6 * others > 4:  # Real values that far out do not coincide.
+        return bool(gap > width)
+    if gap < (3 + by_chance) * width:
+        return False
+    positive = rest[rest > 0]
+    if value < rest[0] or rest[0] < 0:
+        return bool(gap > (6 + by_chance) * width)
+    log_width = np.log(positive[-1] / positive[0]) + (rest[0] == 0) * 2
+    return bool(np.log(value / positive[-1]) > (0.6 + by_chance) * log_width)
+
+
+def suspect_texts(texts: Iterable[str]) -> list[str]:
+    """Words among numbers, a number among words, and words that say "missing"."""
+    distinct = list(texts)
+    numbers = [text for text in distinct if number(text, ".") is not None or number(text, ",") is not None]
+    words = [text for text in distinct if text not in set(numbers)] if numbers else distinct
+    if numbers and words:
+        return words if len(numbers) >= len(words) or len(numbers) > 2 else numbers
+    return [word for word in words if label_key(word) in _WORDS_FOR_MISSING]
+
+
+def doubts(table: pd.DataFrame, columns: Iterable[str], mapping: Mapping) -> dict[str, str]:
+    """For each of these columns that seems to hold codes, the message that stops its use."""
+    found = {}
+    person = pd.factorize(table["participant"])[0]
+    firsts = np.unique(person, return_index=True)[1]
+    for column in (column for column in columns if not is_vouched_for(column, mapping)):
+        cells = table[column]
+        codes: list[float] | list[str] = []
+        if cells.dtype == float:
+            values = cells.to_numpy()
+            one_a_person = np.array_equal(values, values[firsts][person], equal_nan=True)
+            codes = suspect_numbers(values[firsts] if one_a_person else values)
+        elif cells.dtype == "str":
+            texts = cells.dropna().unique().tolist()
+            codes = suspect_texts(texts)
+            if not codes and (unclear := _ambiguous(texts)):
+                found[column] = f"{_where(table, column, cells.isin(unclear), mapping)}: {AMBIGUOUS}"
+        if codes:
+            found[column] = complaint(table, column, codes, mapping)
+    return found
+
+
+def is_vouched_for(column: str, mapping: Mapping) -> bool:
+    names = {name_key(name) for name in [column, *_typed_names(column, mapping)]}
+    return not names.isdisjoint(map(name_key, mapping.real_values))
+
+
+def complaint(table: pd.DataFrame, column: str, codes: list[float] | list[str], mapping: Mapping) -> str:
+    rows = table[column].isin(codes)
+    rest = table[column][~rows].dropna()
+    if isinstance(codes[0], str):
+        listed = name_some(f'"{code}"' for code in codes)
+        problem = f"{listed} is unlike the other entries, such as {name_some(rest.unique(), 3)}"
+        safe_anywhere = True
+    else:
+        listed = name_some(f"{float(code):.12g}" for code in codes)
+        problem = f"{listed} lies apart from the other values ({rest.min():g} to {rest.max():g})"
+        safe_anywhere = all(not -9 < float(code) < 777 for code in codes)
+    declare = (
+        f"missing = [{listed}] at the top of"
+        if safe_anywhere
+        else f'"{column}" = [{listed}] under [missing_in] in'
+    )
+    return (
+        f"{_where(table, column, rows, mapping)}: {problem}. If it is a slip, correct it. If it stands for a "
+        f"missing value, put {declare} a mapping file (--mapping). If it is real, put "
+        f'real_values = ["{column}"] at the top of that file.'
+    )
+
+
+def _ambiguous(texts: list[str]) -> list[str]:
+    """Numbers that stayed text because they can be read in two ways."""
+    readings = [(number(text, "."), number(text, ",")) for text in texts]
+    if any(pair == (None, None) for pair in readings) or any(map(LEADING_ZERO.fullmatch, texts)):
+        return []
+    return [
+        text for text, pair in zip(texts, readings, strict=True) if None not in pair and len(set(pair)) > 1
+    ]
+
+
+def _typed_names(column: str, mapping: Mapping) -> list[str]:
+    outcome = mapping.outcomes.get(column)
+    return (outcome.column if outcome else mapping.columns.get(column)) or [column]
+
+
+def _where(table: pd.DataFrame, column: str, rows: pd.Series, mapping: Mapping) -> str:
+    cells = table.loc[rows, ["participant", FILE, ROW]]
+    first = cells[cells[FILE] == cells[FILE].iloc[0]]
+    listed = (f"{cell_text(row)} (participant {who})" for who, _, row in first.itertuples(index=False))
+    elsewhere = f", and {len(cells) - len(first)} in other files" if len(cells) > len(first) else ""
+    name = " or ".join(_typed_names(column, mapping))
+    return (
+        f"{first[FILE].iloc[0]}, column '{name}', row{'s' * (len(first) > 1)} {name_some(listed)}{elsewhere}"
+    )
