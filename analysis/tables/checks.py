@@ -39,13 +39,14 @@ _IF_MEANT = {
 
 def check_trials(trials: pd.DataFrame, mapping: Mapping) -> None:
     _check_codes(trials, mapping)
-    shown = trials.loc[
-        trials["role"].notna() & (trials["phase"] != PRACTICE), [c for c in _NEEDED if c in trials]
-    ]
+    rows = trials["role"].notna() & (trials["phase"] != PRACTICE)
+    shown = trials.loc[rows, [column for column in _NEEDED if column in trials]]
     # Categories make the many comparisons and groupings below cheap.
     shown = shown.astype(dict.fromkeys(("participant", "phase", "role"), "category"))
+    # feargen's own sessions have a fingerprint. An odd person there is real, and no slip in a table.
+    shown["typed"] = trials["fingerprint"].isna() if "fingerprint" in trials else True
     checks: dict[str, Callable[[pd.DataFrame], str | None]] = {
-        "units": _mixed_units,
+        "units": lambda trials: _stimuli_in_mixed_units(trials) or _estimates_in_other_units(trials),
         "several_cs_plus": _several_cs_plus,
         "other_stimuli_shocked": _other_stimuli_shocked,
         "no_shocks": _no_shocks,
@@ -59,9 +60,9 @@ def check_trials(trials: pd.DataFrame, mapping: Mapping) -> None:
 def check_means(means: pd.DataFrame, mapping: Mapping) -> None:
     """A table of means is checked as a test phase with one trial a row."""
     for column in ("d", "y"):
-        if not (column == "y" and mapping.scale) and not is_vouched_for(column, mapping):
-            if codes := suspect_numbers(means[column].to_numpy(), by_look_only=column == "d"):
-                raise FeargenError(complaint(means, column, codes, mapping))
+        codes = suspect_numbers(means[column].to_numpy(), by_look_only=column == "d")
+        if codes and not (column == "y" and mapping.scale) and not is_vouched_for(column, mapping):
+            raise FeargenError(complaint(means, column, codes, mapping))
     lowest, highest = mapping.scale or (np.nan, np.nan)
     trials = means[["participant"]].assign(
         phase=GENERALIZATION,
@@ -77,7 +78,7 @@ def check_means(means: pd.DataFrame, mapping: Mapping) -> None:
 
 _NEEDED = (
     *("participant", "session", "pair", "phase", "role", "physical", "perceived", "expectancy", "shock"),
-    *("scale_min", "scale_max", "span", "period", FILE),
+    *("scale_min", "scale_max", "span", "period"),
 )
 
 
@@ -99,7 +100,7 @@ def _check_codes(trials: pd.DataFrame, mapping: Mapping) -> None:
         factor = getattr(mapping, f"{column}_factor") or 1
         values = (typed[column] / factor).round(9).to_numpy() if factor != 1 else typed[column].to_numpy()
         codes = suspect_numbers(values, by_look_only=column == "physical")
-        if column == "perceived" and not codes and typed["physical"].min() > 0:
+        if column == "perceived" and not codes and typed["physical"].min() > 0 and "fingerprint" not in typed:
             codes = _impossible_sizes(values)
         if codes and not is_vouched_for(column, mapping):
             raise FeargenError(complaint(typed.assign(**{column: values}), column, codes, mapping))
@@ -116,7 +117,7 @@ def _impossible_sizes(estimates: np.ndarray) -> list[float]:
     return [0.0] if (estimates == 0).sum() >= 3 + 3 * near_zero else []
 
 
-def _mixed_units(trials: pd.DataFrame) -> str | None:
+def _stimuli_in_mixed_units(trials: pd.DataFrame) -> str | None:
     stimuli = trials.groupby("participant")["physical"].agg(["min", "max", "nunique"])
     width, span = (stimuli["max"] - stimuli["min"])[stimuli["nunique"] > 2], trials["span"].iloc[0]
     size = stimuli[["min", "max"]].abs().max(axis="columns")[width.index]
@@ -125,34 +126,38 @@ def _mixed_units(trials: pd.DataFrame) -> str | None:
         large = trials["participant"].isin(apart.index[apart])
         if trials["physical"][~large].isin(trials["physical"][large]).mean() < 0.5:
             return (
-                f"The stimuli of participant {name_some(apart.index[apart], 40)} reach {size[apart].max():g}, "
-                f"and those of participant {name_some(apart.index[~apart], 5)} only {size[~apart].max():g}. "
-                "Convert `physical` to one unit for everyone."
+                f"The stimuli of participant {name_some(apart.index[apart], 40)} reach "
+                f"{size[apart].max():g}, and those of participant {name_some(apart.index[~apart], 5)} only "
+                f"{size[~apart].max():g}. Convert `physical` to one unit for everyone."
             )
-    if width.max() > 1.5 * span and "period" not in trials:
+    if width.max() > 1.5 * span and not {"period", "pair"} & set(trials):
         return (
             f"The stimuli range over {width.max():g}, but their `span` is {span:g}. "
             "State it in the units of `physical`."
         )
+    return None
+
+
+def _estimates_in_other_units(trials: pd.DataFrame) -> str | None:
     rated = trials.dropna(subset="perceived")
     sizes = rated[["physical", "perceived"]].abs().groupby(rated["participant"]).mean()
     ratio = (sizes["perceived"] / sizes["physical"])[sizes["physical"] > 0]
     if ratio.empty:
         return None
-    if not _ESTIMATES_OF_A_STUDY[0] < ratio.median() < _ESTIMATES_OF_A_STUDY[1]:
-        if FILE in trials or len(ratio) > 3:  # In a session, one careless person is no change of units.
-            return (
-                f"The estimates in `perceived` are {ratio.median():.2g} times the values in `physical` (about "
-                f"{sizes['perceived'].median():.3g} against {sizes['physical'].median():.3g}), so the two "
-                "seem to be in different units, such as mm and pixels. Put physical_factor or "
-                "perceived_factor at the top of a mapping file to multiply one of them, or perceived = [] "
-                "under [columns] to leave the estimates out."
-            )
-    typed = trials["participant"][trials[FILE].notna()].unique() if FILE in trials else []
-    if len(odd := ratio[~ratio.between(*_ESTIMATES_OF_A_PERSON) & ratio.index.isin(typed)]):
+    can_tell = trials["typed"].any() or len(ratio) > 3
+    if can_tell and not _ESTIMATES_OF_A_STUDY[0] < ratio.median() < _ESTIMATES_OF_A_STUDY[1]:
         return (
-            f"The estimates of participant {name_some(odd.index, 40)} are {odd.median():.2g} times the values "
-            f"in `physical`, and most people's {ratio.median():.2g} times. Convert them to the same unit."
+            f"The estimates in `perceived` are {ratio.median():.2g} times the values in `physical` (about "
+            f"{sizes['perceived'].median():.3g} against {sizes['physical'].median():.3g}), so the two "
+            "seem to be in different units, such as mm and pixels. Put physical_factor or "
+            "perceived_factor at the top of a mapping file to multiply one of them, or perceived = [] "
+            "under [columns] to leave the estimates out."
+        )
+    if len(odd := ratio[~ratio.between(*_ESTIMATES_OF_A_PERSON) & ratio.index.isin(_typed(trials))]):
+        return (
+            f"The estimates of participant {name_some(odd.index, 40)} are {odd.median():.2g} times the "
+            f"values in `physical`, and most people's {ratio.median():.2g} times. Convert them to the same "
+            "unit."
         )
     return None
 
@@ -166,7 +171,8 @@ def _several_cs_plus(trials: pd.DataFrame) -> str | None:
     return (
         f"Participant {name_some(several.index[several].unique('participant'), 40)} has a CS+ at more than "
         f"one value of `physical` (such as {example}), so distances from the CS+ are unknown. If each person "
-        'had several CS pairs, put pair = "..." under [columns] in a mapping file, with the column that tells '
+        'had several CS pairs, put pair = "..." under [columns] in a mapping file, with the column that '
+        "tells "
         "them apart. Otherwise correct the role or value."
     )
 
@@ -179,10 +185,15 @@ def _other_stimuli_shocked(trials: pd.DataFrame) -> str | None:
     what = "their CS-" if (wrong["role"] == CS_MINUS).any() else "a test stimulus"
     return (
         f"The roles contradict the shocks: participant {name_some(wrong['participant'].unique(), 40)} got "
-        f"{len(wrong)} shock(s) on {what}. If the CS+ differs between people, put roles_from_shocks = true at "
+        f"{len(wrong)} shock(s) on {what}. If the CS+ differs between people, put roles_from_shocks = true "
+        "at "
         'the top of a mapping file, or give it by arm under [roles], as in "CS+" = { small = "S1", large = '
         '"S10" }. Otherwise check the role and shock columns.'
     )
+
+
+def _typed(trials: pd.DataFrame) -> list[str]:
+    return trials["participant"][trials["typed"]].unique().tolist()
 
 
 def _no_shocks(trials: pd.DataFrame) -> str | None:
@@ -193,15 +204,20 @@ def _no_shocks(trials: pd.DataFrame) -> str | None:
         if len(cues) < 6:
             return None
         return (
-            "Nobody got a shock on the CS+ in acquisition, so there was nothing to learn from. Check the shock "
-            "column, and its labels under [shock] in a mapping file; shock = [] under [columns] leaves it out."
+            "Nobody got a shock on the CS+ in acquisition, so there was nothing to learn from. Check the "
+            "shock column, and its labels under [shock] in a mapping file; shock = [] under [columns] leaves "
+            "it out."
         )
     # Someone who stopped early may not have reached their first shock.
     chance = (1 - shocked["sum"].sum() / shocked["size"].sum()) ** people["size"]
-    if len(spared := people.index[(people["sum"] == 0) & (people["size"] >= 4) & (chance < 0.01)]):
-        return (
-            f"Participant {name_some(spared, 40)} got no shock on the CS+ in acquisition, unlike the others, "
-            "and would pass for a non-learner. Correct their shocks or leave them out; for session files, "
-            "set min_shocks_sent in exclusions.toml."
-        )
+    spared = people.index[(people["sum"] == 0) & (people["size"] >= 4) & (chance < 0.01)]
+    if spared.empty:
+        return None
+    problem = (
+        f"Participant {name_some(spared, 40)} got no shock on the CS+ in acquisition, unlike the others, "
+        "and had nothing to learn from."
+    )
+    if spared.isin(_typed(trials)).any():
+        return f"{problem} Correct their shocks, or leave them out."
+    note(f"{problem} The study's rule min_shocks_sent leaves such people out.")
     return None

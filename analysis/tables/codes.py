@@ -57,10 +57,11 @@ def _is_code(value: float, count: int, rest: np.ndarray, counts: np.ndarray, by_
         mostly_fractions = others >= 8 and counts[rest % 1 > 0].sum() > others / 2
         if mostly_fractions or (gap >= 2 and (gap >= width / 2 or (gap >= 7 and value in (-1, -7, -8, -9)))):
             return True
-    if value in (8, 9, 77, 88, 97, 98) and is_whole and 0 <= rest[0] <= 1 and gap >= (2 if value == 9 else 3):
-        # The top of a short rating scale is well used, unlike the tail of a count.
-        if rest[-1] <= 10 and counts[-1] >= max(2, others / 12) and counts[0] < 0.7 * others:
-            return True
+    # The top of a short rating scale is well used, unlike the tail of a count.
+    top_is_used = counts[-1] >= max(2, others / 12) and counts[0] < 0.7 * others
+    is_short_scale = is_whole and 0 <= rest[0] <= 1 and rest[-1] <= 10 and top_is_used
+    if is_short_scale and value in (8, 9, 77, 88, 97, 98) and gap >= (2 if value == 9 else 3):
+        return True
     return _is_far_out(value, count, rest, others)
 
 

@@ -107,7 +107,7 @@ class _Conversion:
         expectancy = self._ratings("expectancy", lowest, highest)
         perceived = self._ratings("perceived", *(mapping.perceived_scale or (-np.inf, np.inf)))
         columns = {
-            "role": pd.array(np.where(shown, role, None), dtype="str"),
+            "role": pd.Series(role, dtype="str").where(shown).array,
             "physical": physical * (mapping.physical_factor or 1),
             "perceived": perceived * (mapping.perceived_factor or 1),
             "expectancy": lowest + highest - expectancy if mapping.reverse else expectancy,
@@ -158,18 +158,16 @@ class _Conversion:
         sheet, sources = self.sheet, self.sources
         if self.mapping.scale:
             return float(self.mapping.scale[0]), float(self.mapping.scale[1])
-        rated = ~sheet.empty(sources["expectancy"]) if "expectancy" in sources else np.False_
+        rated = "expectancy" in sources and not sheet.empty(sources["expectancy"]).all()
         if not {"scale_min", "scale_max"} <= sources.keys():
-            if not rated.any():
+            if not rated:
                 return np.nan, np.nan
             raise FeargenError(
                 f"Nothing says on which scale the ratings of {sheet.name} were given. "
                 "Put its lowest and highest point at the top of a mapping file, as in scale = [1, 10]."
             )
         plain = sheet.read_by(self.mapping.decimal)
-        lowest, highest = (
-            plain.numbers(sources[end], required=rated.any()) for end in ("scale_min", "scale_max")
-        )
+        lowest, highest = (plain.numbers(sources[end], required=rated) for end in ("scale_min", "scale_max"))
         sheet.refuse(sources["scale_max"], highest <= lowest, "this must be above scale_min.")
         return lowest, highest
 

@@ -2,6 +2,7 @@
 
 import re
 from dataclasses import dataclass, field, replace
+from itertools import pairwise
 from pathlib import Path
 from typing import Any, ClassVar, Literal
 
@@ -174,7 +175,7 @@ def _number_problems(mapping: Mapping) -> dict[str, bool]:
     ranges = [trial_range(text) for texts in mapping.phase_trials.values() for text in texts]
     problems['phase_trials: write each range like "1-24"'] = any(not r or r[0] > r[1] for r in ranges)
     ordered = sorted(filter(None, ranges))
-    for (_, last), (first, _) in zip(ordered, ordered[1:], strict=False):
+    for (_, last), (first, _) in pairwise(ordered):
         problems[f"phase_trials: trial {first} is in two ranges. Keep one"] = first <= last
     return problems
 

@@ -55,8 +55,9 @@ def _phase_order(name: str, phases: set[str], mapping: Mapping) -> list[str]:
     if mapping.phase_order or REACQUISITION in phases or len(phases - _ALWAYS_FIRST) > 1:
         guess = ", ".join(f'"{phase}"' for phase in PHASES if phase in phases)
         raise FeargenError(
-            f"{name}: the trial numbers do not say in which order the phases came. Put phase_order = [{guess}] "
-            "in their true order at the top of a mapping file. If phases alternate, name the column that "
+            f"{name}: the trial numbers do not say in which order the phases came. Put phase_order = "
+            f"[{guess}] in their true order at the top of a mapping file. If phases alternate, name the "
+            "column that "
             'gives their order: trial = ["block", "trial"] under [columns].'
         )
     return list(PHASES)

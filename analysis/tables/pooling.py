@@ -126,8 +126,9 @@ def separate_ids(
                 repeats.append(f"{person} in {names[0]} and{f', as {new_id},' * pool} in {name}")
     if repeats and not pool:
         raise FeargenError(
-            f"The input has one ID in two sources: {name_some(repeats, 3)}. Give only one of them. If they are "
-            "two sessions of one person, number them in a column `session`, or by a mapping's file_name = "
+            f"The input has one ID in two sources: {name_some(repeats, 3)}. Give only one of them. If they "
+            "are two sessions of one person, number them in a column `session`, or by a mapping's file_name "
+            "= "
             '"{participant}_{session}". If they are different people, give --pool (pool=True in Python).'
         )
     if repeats:
@@ -160,6 +161,9 @@ def _fill_span(table: pd.DataFrame) -> None:
     if table["span"].isna().any():
         stated, stimuli = table["span"].dropna(), table.loc[table["span"].isna(), "physical"]
         span = stated.iloc[0] if len(stated) else stimuli.max() - stimuli.min()
+        if not len(stated) and "pair" in table:
+            by_pair = stimuli.groupby(table["pair"])
+            span = np.nan_to_num((by_pair.max() - by_pair.min()).max()) or span
         if not len(stated) and "period" in table:
             span = table["period"].max() / 2
         if not span > 0:

@@ -24,8 +24,8 @@ def narrow_ratings(trials: pd.DataFrame) -> str | None:
     # One or two people may simply have given the same answer throughout.
     if false_ceiling or (used < 0.15 * width and (len(tops) > 2 or used > 0)):
         return (
-            f"The ratings run from {ratings.min():g} to {ratings.max():g}, which is only a part of the scale of "
-            f"{lowest:g} to {highest:g}. {_SCALE_REMEDY}"
+            f"The ratings run from {ratings.min():g} to {ratings.max():g}, which is only a part of the scale "
+            f"of {lowest:g} to {highest:g}. {_SCALE_REMEDY}"
         )
     low = tops.index[tops - lowest <= 0.1 * width]
     if len(low) >= max(2, len(tops) / 10):
@@ -53,9 +53,9 @@ def reversed_ratings(trials: pd.DataFrame) -> str | None:
     several = len(backwards) >= max(2, len(people) / 6)
     if on_the_whole or (several and forwards <= len(backwards) / 4):
         return (
-            f"The ratings run backwards: the CS+ was rated {people['plus'].mean():.3g} on average, and the safe "
-            f"stimuli {people['safe'].mean():.3g}. If a high rating meant safety, put reverse = true at the "
-            "top of a mapping file. Otherwise check which stimulus is the CS+."
+            f"The ratings run backwards: the CS+ was rated {people['plus'].mean():.3g} on average, and the "
+            f"safe stimuli {people['safe'].mean():.3g}. If a high rating meant safety, put reverse = true at "
+            "the top of a mapping file. Otherwise check which stimulus is the CS+."
         )
     if several:
         return (

@@ -96,7 +96,7 @@ def read_sources(
         lost = "; ".join(f"{step['step']}: {step['left_out']}" for step in flow if step["left_out"])
         raise FeargenError(f"No trials are left to read ({lost}). See `feargen study status`.")
     brought = list(zip((name for name, _ in named), join_files(named, mapping), strict=True))
-    keys = [(session.header.participant, session.header.session) for session in kept]
+    keys = [(session.header.participant, 1) for session in kept]
     brought += [(str(session.path), [key]) for session, key in zip(kept, keys, strict=True)]
     renamings = iter(separate_ids(brought, pool))
     tables = [renamed(table, next(renamings)) for _, table in named]

@@ -103,7 +103,7 @@ class StudyRecord:
 
     @property
     def measures(self) -> dict[str, Measure]:
-        """Expectancy, if it was rated, and every column that was stated as an outcome or has a scale or unit."""
+        """Expectancy, if rated, and each column that was stated as an outcome or has a unit or scale."""
         if self.means is not None:
             return {"y": Measure("y", scale=self.mapping.scale)}
         declared = declared_measures(self.trials)

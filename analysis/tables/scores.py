@@ -100,7 +100,8 @@ def _matched(sheet: Sheet, trials: pd.DataFrame, mapping: Mapping) -> tuple[Shee
     if (at < 0).all():
         raise FeargenError(
             f"{sheet.name} has none of the trials. It has participant {name_some(theirs.unique(0), 5)}; the "
-            f"trials have {name_some(trials['participant'].unique(), 5)}. Write IDs and trial numbers alike in both."
+            f"trials have {name_some(trials['participant'].unique(), 5)}. Write IDs and trial numbers alike "
+            "in both."
         )
     if len(without := trials["participant"][~ids.isin(theirs[at >= 0].unique(0))].unique()):
         note(f"{sheet.short_name} has no scores of participant {name_some(without, 40)}.")

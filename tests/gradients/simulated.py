@@ -35,7 +35,7 @@ def trials(participant, physical, cs_plus, cs_minus=None, rating=lambda index, r
             "physical": np.asarray(physical, float)[list(index)],
             "perceived": np.nan,
             "expectancy": np.array(expectancy, float),
-            "shock": 0,
+            "shock": np.nan,
             "scale_min": 1,
             "scale_max": 10,
             "span": 68.62,

@@ -52,7 +52,7 @@ def test_sphericity_and_its_corrections_follow_the_textbook():
     ("u", "sizes"),
     [
         (
-            [1, 2, 3, 3, 3, 3, 3, 9],
+            [1, 2, 3, 3, 3, 3, 3, 5],
             {"median_goes_high": "low: 2, high: 6", "median_goes_low": "low: 7, high: 1"},
         ),
         ([1, 2, 3, 3, 3, 3, 3, 3], {"median_goes_high": "low: 2, high: 6"}),

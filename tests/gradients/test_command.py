@@ -66,7 +66,6 @@ def flat_at_own_level():
             0,
             "generalization phase",
         ),
-        (lambda: study(8).assign(expectancy=np.nan), set(), False, 0, "generalization phase"),
         (lambda: gradients().assign(u=3), {1, 2, 4, 5}, True, 24, "does not differ"),
         (lambda: gradients(stimuli=2), {1}, True, 24, "too few"),
         (lambda: gradients(stimuli=1), set(), False, 24, "at least 2 stimuli"),

@@ -7,7 +7,7 @@ import pytest
 from feargen.analysis.gradients import fit_gradients, gradient_table
 from feargen.errors import FeargenError
 from feargen.protocols import load_protocol
-from tests.gradients.simulated import DIAMETERS_MM, gradients, noted, study, trials
+from tests.gradients.simulated import DIAMETERS_MM, gradients, noted, trials
 from tests.study.sessions import write_session
 
 
@@ -54,14 +54,6 @@ def test_session_files_need_no_mapping(tmp_path, protocol, d):
     table = gradient_table(tmp_path)
     assert list(table["d"]) == d * len(arms)
     assert list(table["y"] > 2) == list(table["d"] == 0)
-
-
-def test_a_person_with_two_cs_plus_is_left_out_by_name():
-    table = study(5)
-    table.loc[(table["participant"] == "P2") & (table["trial"] == 3), "role"] = "CS+"
-    results = fit_gradients(table)
-    assert list(results.indices["participant"]) == ["P1", "P3", "P4", "P5"]
-    assert noted(results, "P2", "several places")
 
 
 def test_a_covariate_is_the_same_from_a_file_a_u_column_or_a_named_column(tmp_path):

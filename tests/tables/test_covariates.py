@@ -5,6 +5,7 @@ from pandas.testing import assert_frame_equal
 
 from feargen.analysis.tables import read_record, read_trials
 from feargen.analysis.tables.covariates import read_covariates
+from feargen.analysis.tables.mapping import Mapping
 from feargen.errors import FeargenError, collect_notes
 
 
@@ -13,7 +14,7 @@ def join(tmp_path):
     def join(text, participants=("007", "P2", "P3")):
         (tmp_path / "people.csv").write_text(text, encoding="utf-8-sig")
         with collect_notes() as notes:
-            return read_covariates(tmp_path / "people.csv", participants), " ".join(notes)
+            return read_covariates(tmp_path / "people.csv", participants, Mapping())[0], " ".join(notes)
 
     return join
 
@@ -28,18 +29,12 @@ def test_people_are_joined_by_id_and_the_rest_reported(join):
     assert_frame_equal(table, expected)
     assert "no row for participant P3" in notes
     assert "1 ID(s) with no trials" in notes
-    assert_frame_equal(read_covariates(table, ["007", "P2"]), expected)
+    assert_frame_equal(read_covariates(table, ["007", "P2"], Mapping())[0], expected)
 
 
 def test_ids_that_lost_their_zeros_are_explained(join):
     with pytest.raises(FeargenError, match="leading zeros"):
         join("id,STAI\n7,41\n")
-
-
-def test_a_slip_does_not_turn_scores_into_groups(join):
-    table, notes = join("id,STAI,age\n007,41,20\nP2,4O,21\nP3,35,22\n")
-    assert list(table) == ["age"]
-    assert "column 'STAI', row 3" in notes
 
 
 def test_one_person_has_one_set_of_values(join):

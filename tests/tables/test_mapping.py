@@ -69,7 +69,10 @@ def test_ignored_rows_need_not_be_trials(read):
 
 
 def test_stimuli_by_name(read):
-    body = MAPPING.replace('"size"', '"cue"') + '[stimuli]\n"CS+" = 0\n"CS−" = 4\ng1 = 1.5'
+    body = (
+        MAPPING.replace('"size"', '"cue"').replace('"seen"', "[]")
+        + '[stimuli]\n"CS+" = 0\n"CS−" = 4\ng1 = 1.5'
+    )
     assert list(read(body=body)["physical"][:3]) == [0, 4, 1.5]
 
 
@@ -111,7 +114,7 @@ def test_a_cell_that_cannot_be_a_trial_is_named(read, cell, message):
         (SCALE + "span = 68,62", MAPPING, "not valid TOML.*line 2"),
         (SCALE + 'off_scale = "drop"', MAPPING, "'stop' or 'missing'"),
         (SCALE, MAPPING.replace('"rating"', '"score"'), "no column 'score'"),
-        (SCALE, MAPPING.replace('"rating"', "[]"), "name one column"),
+        (SCALE, MAPPING.replace('"size"', "[]"), "name one column"),
         (SCALE, MAPPING.replace('["Test"]', '"acq"'), "acq is under acquisition and generalization"),
         (SCALE, MAPPING.replace('= "CS-"', '= "CSm"').replace('"cue"', '"part"'), "has no CS"),
     ],

@@ -8,10 +8,11 @@ from pandas.testing import assert_frame_equal
 
 from feargen.analysis.tables import read_trials, write_trials
 from feargen.analysis.tables.covariates import read_covariates
+from feargen.analysis.tables.mapping import ODDITIES, Mapping
 from feargen.errors import FeargenError
 from feargen.files import write_table
 from feargen.records import PHASES, ROLES
-from tests.tables.samples import MAPPING, as_text
+from tests.tables.samples import MAPPING, as_text, write_mapping
 
 reusing_files = settings(suppress_health_check=[HealthCheck.function_scoped_fixture, HealthCheck.too_slow])
 ids = st.sampled_from(
@@ -36,11 +37,17 @@ frames = st.lists(rows, min_size=1, max_size=8, unique_by=lambda row: (row["part
 )
 
 
+def anything_goes(folder):
+    """Random trials make no sense as a study."""
+    return write_mapping(folder, f"meant = {list(ODDITIES)}", "real_values = ['physical', 'perceived']")
+
+
 @reusing_files
 @given(frames)
 def test_a_written_table_reads_back_identical(tmp_path, frame):
-    table = write_trials(frame, tmp_path / "trials.csv")
-    assert_frame_equal(read_trials(tmp_path / "trials.csv"), table, check_exact=True)
+    mapping = anything_goes(tmp_path)
+    table = write_trials(frame, tmp_path / "trials.csv", mapping=mapping)
+    assert_frame_equal(read_trials(tmp_path / "trials.csv", mapping=mapping), table, check_exact=True)
     for column in ("participant", "physical"):
         assert sorted(table[column]) == sorted(frame[column])
 
@@ -50,8 +57,10 @@ def test_a_written_table_reads_back_identical(tmp_path, frame):
 def test_row_order_separator_and_decimal_mark_do_not_matter(tmp_path, frame, random):
     shuffled = frame.assign(protocol="p").iloc[random.sample(range(len(frame)), len(frame))]
     write_table(shuffled, tmp_path / "a.csv", sep=";", decimal=",", encoding="utf-16")
-    table = read_trials(tmp_path / "a.csv")
-    assert_frame_equal(table, read_trials(frame.assign(protocol="p")), check_exact=True)
+    table = read_trials(tmp_path / "a.csv", mapping=anything_goes(tmp_path))
+    assert_frame_equal(
+        table, read_trials(frame.assign(protocol="p"), mapping=anything_goes(tmp_path)), check_exact=True
+    )
 
 
 def damaged(text):
@@ -75,7 +84,7 @@ def test_a_damaged_table_is_read_validly_or_refused(read, tmp_path, text):
         assert not table.duplicated(["participant", "trial"]).any()
         assert table["expectancy"].dropna().between(1, 10).all()
     with suppress(FeargenError):
-        assert read_covariates(tmp_path / "lab.csv", ["007"]).index.is_unique
+        assert read_covariates(tmp_path / "lab.csv", ["007"], Mapping())[0].index.is_unique
 
 
 @settings(reusing_files, max_examples=100)

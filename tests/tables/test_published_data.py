@@ -4,8 +4,7 @@ import pandas as pd
 import pytest
 from pandas.testing import assert_frame_equal
 
-from feargen.analysis.tables import COLUMNS, read_trials
-from feargen.analysis.tables.covariates import read_covariates
+from feargen.analysis.tables import COLUMNS, read_record, read_trials
 from feargen.errors import FeargenError
 
 EXAMPLES = Path(__file__).parents[2] / "examples"
@@ -44,7 +43,7 @@ def test_anxiety(shared):
     assert (table["participant"].nunique(), table["span"][0]) == (90, 5)
     assert table["expectancy"].isna().sum() == 126 + 2
     assert table["perceived"].isna().all()
-    people = read_covariates(shared / "data/anxiety/participants.csv", table["participant"].unique())
+    people = read_record(table, covariates=shared / "data/anxiety/participants.csv").people
     assert people.loc["1", "STAI"] == 51
 
 

@@ -97,7 +97,7 @@ def test_rds_with_factors_and_missing_values(read, tmp_path):
     ],
 )
 def test_the_other_numbers_settle_a_mark(read, text, expected):
-    assert read(text)["physical"].iloc[2] == expected
+    assert read(text, top="scale = [1, 10]\nmeant = 'units'")["physical"].iloc[2] == expected
 
 
 def test_a_list_in_another_column_does_not_make_thousands(read):
@@ -127,7 +127,7 @@ def test_a_mark_that_nothing_settles_needs_the_mapping(read):
         (np.random.default_rng(0).bytes(999), "a.csv", "not a text file"),
         (CLEAN, "a.xlsx", "not a workbook"),
         (CLEAN, "a.rds", "not an rds file"),
-        (CLEAN, "a.sav", "Save it as CSV"),
+        (CLEAN, "a.dta", "Save it as CSV"),
     ],
     ids=lambda value: str(value)[:12],
 )

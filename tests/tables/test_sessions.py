@@ -21,7 +21,7 @@ def test_sessions_become_the_trial_table(tmp_path):
     for person, arm in (("10", "small"), ("2", "large")):
         write_session(tmp_path, person, arm=arm, truth=TRUTH, mock=True)
     table = read_trials(tmp_path)
-    assert list(table)[:16] == [*COLUMNS, "block", "stimulus", "arm"]
+    assert list(table)[:17] == [*COLUMNS, "block", "stimulus", "arm"]
     assert list(table["participant"].unique()) == ["2", "10"]
     assert list(table["trial"]) == [*range(1, 187)] * 2
     assert list(table.groupby("participant")["shock"].sum()) == [38, 38]
