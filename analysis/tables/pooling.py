@@ -1,7 +1,7 @@
 """Join the trials of several sources, and refuse to mix what does not belong in one analysis."""
 
-from collections import defaultdict
 from collections.abc import Sequence
+from itertools import count
 from pathlib import Path
 
 import numpy as np
@@ -101,29 +101,25 @@ def _mixed(problem: str, remedy: str, pool: bool) -> None:
     note(f"{problem} They are pooled, as asked.")
 
 
-def separate_ids(
-    sources: Sequence[tuple[str, Sequence[SessionKey]]], pool: bool
-) -> list[dict[SessionKey, str]]:
-    """For each named source, new IDs for the sessions that an earlier source has too.
+def separate_ids(sources: Sequence[tuple[str, Sequence[SessionKey]]], pool: bool) -> list[dict[str, str]]:
+    """For each named source, new IDs for the people of whom an earlier source has the same session.
 
     The second is "P01 (2)", so that each ID's trials stay one sequence of learning.
     """
-    taken = {(person.casefold(), session) for _, keys in sources for person, session in keys}
-    seen: dict[SessionKey, list[str]] = defaultdict(list)
-    renamings: list[dict[SessionKey, str]] = []
+    taken = {person.casefold() for _, keys in sources for person, _ in keys}
+    first_in: dict[SessionKey, str] = {}
+    renamings: list[dict[str, str]] = []
     repeats = []
     for path, keys in sources:
         name = Path(path).name if pool else path  # A note must hold no path.
         renamings.append(new_ids := {})
         for person, session in keys:
-            names = seen[person.casefold(), session]
-            names.append(name)
-            if (count := len(names)) > 1:
-                while (f"{person} ({count})".casefold(), session) in taken:
-                    count += 1
-                new_id = new_ids[person, session] = f"{person} ({count})"
-                taken.add((new_id.casefold(), session))
-                repeats.append(f"{person} in {names[0]} and{f', as {new_id},' * pool} in {name}")
+            if person not in new_ids and (earlier := first_in.get((person.casefold(), session))):
+                free = (f"{person} ({number})" for number in count(2))
+                new_ids[person] = next(new_id for new_id in free if new_id.casefold() not in taken)
+                taken.add(new_ids[person].casefold())
+                repeats.append(f"{person} in {earlier} and{f', as {new_ids[person]},' * pool} in {name}")
+        first_in |= {(person.casefold(), session): name for person, session in keys if person not in new_ids}
     if repeats and not pool:
         raise FeargenError(
             f"The input has one ID in two sources: {name_some(repeats, 3)}. Give only one of them. If they "
@@ -134,13 +130,6 @@ def separate_ids(
     if repeats:
         note(f"The input has one ID in two sources: {name_some(repeats, 3)}. They are pooled, as asked.")
     return renamings
-
-
-def renamed(table: pd.DataFrame, new_ids: dict[SessionKey, str]) -> pd.DataFrame:
-    if not new_ids:
-        return table
-    keys = zip(table["participant"], table["session"], strict=True)
-    return table.assign(participant=[new_ids.get(key, key[0]) for key in keys])
 
 
 def check_size(table: pd.DataFrame) -> None:

@@ -17,7 +17,7 @@ from feargen.analysis.tables.layouts import header_names, is_gradient_table, rec
 from feargen.analysis.tables.mapping import Mapping
 from feargen.analysis.tables.measures import declared_measures
 from feargen.analysis.tables.order import join_files
-from feargen.analysis.tables.pooling import join, renamed, separate_ids
+from feargen.analysis.tables.pooling import join, separate_ids
 from feargen.analysis.tables.provenance import input_file, rig_facts, without_private_text
 from feargen.analysis.tables.record import FlowCount, StudyRecord
 from feargen.analysis.tables.reshaping import name_parts, with_name_parts
@@ -27,6 +27,7 @@ from feargen.errors import FeargenError, name_some, note
 
 if TYPE_CHECKING:
     from feargen.session_file import Session
+    from feargen.study.rules import Person
 
 _SESSION_SUFFIXES = (".h5", ".hdf5")
 
@@ -81,13 +82,14 @@ def read_sources(
         sheet, applied = recognise(sheet, mapping)
         named.append((sheet.name, to_trials(sheet, applied)))
     kept: list[Session] = []
+    people: list[Person] = []
     flow: list[FlowCount] = []
     if session_paths:
         # Tables need no HDF5 library, and its import would slow every fit.
-        from feargen.analysis.tables.sessions import screened_sessions, session_trials
+        from feargen.analysis.tables.sessions import people_of, screened_sessions, session_trials
 
         screening = screened_sessions(session_paths)
-        kept = screening.kept
+        kept, people = screening.kept, people_of(screening.kept)
         flow = [
             FlowCount(step=step["step"], left_out=step["left_out"], remaining=step["remaining"])
             for step in screening.flow
@@ -96,11 +98,17 @@ def read_sources(
         lost = "; ".join(f"{step['step']}: {step['left_out']}" for step in flow if step["left_out"])
         raise FeargenError(f"No trials are left to read ({lost}). See `feargen study status`.")
     brought = list(zip((name for name, _ in named), join_files(named, mapping), strict=True))
-    keys = [(session.header.participant, 1) for session in kept]
-    brought += [(str(session.path), [key]) for session, key in zip(kept, keys, strict=True)]
+    brought += [
+        (str(own[0].path), [(own[0].header.participant, s.header.session) for s in own]) for own in people
+    ]
     renamings = iter(separate_ids(brought, pool))
-    tables = [renamed(table, next(renamings)) for _, table in named]
-    sessions = {(next(renamings).get(key, key[0]), key[1]): s for s, key in zip(kept, keys, strict=True)}
+    tables = [
+        table.replace({"participant": new}) if (new := next(renamings)) else table for _, table in named
+    ]
+    sessions = {}
+    for own, new_ids in zip(people, renamings, strict=True):
+        person = own[0].header.participant
+        sessions |= {(new_ids.get(person, person), session.header.session): session for session in own}
     if sessions:
         tables.append(session_trials(sessions, screening.strata))
     return replace(

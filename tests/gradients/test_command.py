@@ -1,6 +1,5 @@
 """The command's files, also when the data supports little."""
 
-import numpy as np
 import pandas as pd
 import pytest
 from typer.testing import CliRunner
