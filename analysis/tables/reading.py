@@ -105,7 +105,7 @@ def read_sources(
     tables = [
         table.replace({"participant": new}) if (new := next(renamings)) else table for _, table in named
     ]
-    sessions = {}
+    sessions: dict[tuple[str, int], Session] = {}
     for own, new_ids in zip(people, renamings, strict=True):
         person = own[0].header.participant
         sessions |= {(new_ids.get(person, person), session.header.session): session for session in own}
