@@ -47,7 +47,7 @@ def open_window(
     Raises
     ------
     FeargenError
-        If no window can open, or the largest circle does not fit above its scale.
+        If no window can open, or the largest stimulus does not fit above its scale.
     """
     size_px = (settings.width_px, settings.height_px)
     colours = (protocol.display.background, protocol.display.foreground)

@@ -1,4 +1,4 @@
-"""Text and rectangles drawn in one call. A PsychoPy stimulus for each would take most of a frame."""
+"""Pictures, text and rectangles drawn in one call. As PsychoPy stimuli they would take most of a frame."""
 
 from dataclasses import dataclass
 
@@ -9,7 +9,7 @@ from pyglet import gl
 from feargen.experiment.text.typesetting import Place
 from feargen.experiment.window.surface import Colour, Surface
 
-_SHAPES, _WORDS = pyglet.graphics.OrderedGroup(0), pyglet.graphics.OrderedGroup(1)
+_SHAPES, _IMAGES = pyglet.graphics.OrderedGroup(0), pyglet.graphics.OrderedGroup(1)
 _HALF_WIDTH_UNITS = 62
 
 
@@ -30,7 +30,7 @@ class Layer:
     def __init__(self, surface: Surface) -> None:
         self._surface = surface
         self._batch = pyglet.graphics.Batch()
-        self._words: list[pyglet.sprite.Sprite] = []
+        self._images: list[pyglet.sprite.Sprite] = []
 
     def fill(self, box: Box, colour: Colour) -> None:
         left, bottom = round(box.x - box.width / 2), round(box.y - box.height / 2)
@@ -42,13 +42,17 @@ class Layer:
         """Centre a text on this point, or as near to it as the narrowest screen allows."""
         if not text:
             return
-        ink = ImageOps.flip(self._surface.typesetter.image(text, place))
+        ink = self._surface.typesetter.image(text, place)
         image = Image.new("RGB", ink.size, colour)
         image.putalpha(ink)
         reach = max(_HALF_WIDTH_UNITS * self._surface.unit - ink.width / 2, 0)
-        left, bottom = round(min(max(x, -reach), reach) - ink.width / 2), round(y - ink.height / 2)
-        texture = pyglet.image.ImageData(ink.width, ink.height, "RGBA", image.tobytes()).get_texture()
-        self._words.append(pyglet.sprite.Sprite(texture, left, bottom, batch=self._batch, group=_WORDS))
+        self.paste(image, min(max(x, -reach), reach), y)
+
+    def paste(self, image: Image.Image, x: float, y: float) -> None:
+        """Centre an RGBA image on this point, pixel for pixel."""
+        left, bottom = round(x - image.width / 2), round(y - image.height / 2)
+        texture = pyglet.image.ImageData(*image.size, "RGBA", ImageOps.flip(image).tobytes()).get_texture()
+        self._images.append(pyglet.sprite.Sprite(texture, left, bottom, batch=self._batch, group=_IMAGES))
 
     def draw(self) -> None:
         surface = self._surface
@@ -56,7 +60,7 @@ class Layer:
         gl.glLoadIdentity()
         gl.glScalef(2 / surface.width, 2 / surface.height, 1)
         gl.glTranslatef(surface.width % 2 / 2, surface.height % 2 / 2, 0)
-        # PsychoPy's images leave both texture units on.
+        # PsychoPy may leave both texture units on.
         for unit in (gl.GL_TEXTURE1, gl.GL_TEXTURE0):
             gl.glActiveTexture(unit)
             gl.glDisable(gl.GL_TEXTURE_2D)

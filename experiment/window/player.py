@@ -13,6 +13,11 @@ from feargen.experiment.window.scenes import Drawable, Scene
 from feargen.experiment.window.surface import Surface
 from feargen.hardware.clock import Clock
 
+# X11 names the keypad's keys by what they do without Num Lock.
+_DIGITS = ("INSERT", "END", "DOWN", "PAGE_DOWN", "LEFT", "BEGIN", "RIGHT", "HOME", "UP", "PAGE_UP")
+_KEY_NAMES = {getattr(key, f"NUM_{name}"): str(digit) for digit, name in enumerate(_DIGITS)}
+_KEY_NAMES |= {key.RETURN: "return", key.NUM_ENTER: "return"}
+
 
 class Player:
     """`overlay` is drawn on every scene. The `on_` methods are pyglet's handlers, so no event is missed."""
@@ -81,7 +86,9 @@ class Player:
             return self._take(Halt("stop", now_s))
         if symbol == key.P:
             return self._take(Halt("pause", now_s))
-        name = "return" if symbol in (key.RETURN, key.NUM_ENTER) else key.symbol_string(symbol).lower()
+        name = _KEY_NAMES.get(symbol) or key.symbol_string(symbol).lower().removeprefix("num").removeprefix(
+            "_"
+        )
         return self._take(self._answered.key(name, now_s))
 
     def on_text(self, text: str) -> bool:

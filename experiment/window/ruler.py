@@ -10,6 +10,8 @@ from feargen.experiment.window.layer import Box, Layer
 from feargen.experiment.window.player import Player
 from feargen.experiment.window.surface import Surface
 from feargen.hardware.clock import RealClock
+from feargen.stimuli.kinds import Canvas
+from feargen.stimuli.kinds.circle import Circle
 
 CHECK_CIRCLE_MM = 100
 _CANCEL = Choice("cancel", "Cancel", "escape")
@@ -72,4 +74,6 @@ def _circle_page(surface: Surface, px_per_mm: float) -> scenes.Scene:
     page.write(task, Place(120, 6, 3.2), 0, 45 * unit, surface.foreground)
     choices = [Choice("right", "Yes, save", "y"), Choice("wrong", "No, measure again", "n")]
     key_hints(page, surface, [*choices, _CANCEL], -37 * unit)
-    return KeyPage([surface.ring(CHECK_CIRCLE_MM * px_per_mm, 2, 4 * unit), page], choices)
+    circle = Circle(circle=CHECK_CIRCLE_MM, value=CHECK_CIRCLE_MM)
+    page.paste(circle.picture(Canvas(px_per_mm, surface.foreground, 2 / px_per_mm, {})), 0, 4 * unit)
+    return KeyPage([page], choices)

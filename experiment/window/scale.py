@@ -49,15 +49,14 @@ class ScaleLine:
         return (self._scale.fraction_of(value) - 0.5) * self._length
 
     def holds(self, x: float, y: float) -> bool:
-        return self._target.holds(x, y)
+        """Whether a click here is a rating. A scale that has keys takes none."""
+        return not self._scale.keys and self._target.holds(x, y)
+
+    def value_after(self, key: str) -> int | None:
+        return self._scale.value_after(key, self.value)
 
     def value_at(self, x: float) -> int:
         return self._scale.value_at(x / self._length + 0.5)
-
-    def mark(self, x: float) -> int:
-        """Move the marker to the value nearest `x`."""
-        self.value = self.value_at(x)
-        return self.value
 
     def draw(self) -> None:
         self._line.draw()

@@ -1,4 +1,4 @@
-"""How each of the participant's views looks, and what a click means in it."""
+"""How each of the participant's views looks, and what a click or a key means in it."""
 
 import math
 import typing
@@ -20,7 +20,7 @@ class Drawable(typing.Protocol):
 
 
 class Scene:
-    """Things to draw, with a scale to click if there is one. The player sets `shown_s`."""
+    """Things to draw, with a scale to answer if there is one. The player sets `shown_s`."""
 
     def __init__(
         self, parts: Sequence[Drawable], scale: ScaleLine | None = None, too_early_s: float = 0.0
@@ -38,27 +38,31 @@ class Scene:
             self.scale.draw()
 
     def press(self, x: float, y: float, time_s: float) -> Input | None:
-        self._dragging = False
-        if not (self.scale and self.scale.holds(x, y)):
-            return None
-        if time_s < self.shown_s + self._too_early_s:
-            return Rated(self.scale.value_at(x), time_s)
-        self._dragging = True
-        return Rated(self.scale.mark(x), time_s)
+        value = self.scale.value_at(x) if self.scale and self.scale.holds(x, y) else None
+        self._dragging = value is not None and self._is_in_time(time_s)
+        return self._rate(value, time_s)
 
     def drag(self, x: float, time_s: float) -> Input | None:
         # A button still held from the previous scale must not answer this one.
-        if not (self.scale and self._dragging):
+        if not (self.scale and self._dragging) or (value := self.scale.value_at(x)) == self.scale.value:
             return None
-        before = self.scale.value
-        value = self.scale.mark(x)
-        return None if value == before else Rated(value, time_s)
+        return self._rate(value, time_s)
 
     def key(self, name: str, time_s: float) -> Input | None:
-        return None
+        return self._rate(self.scale.value_after(name) if self.scale else None, time_s)
 
     def write(self, character: str, time_s: float) -> Input | None:
         return None
+
+    def _rate(self, value: int | None, time_s: float) -> Rated | None:
+        if self.scale is None or value is None:
+            return None
+        if self._is_in_time(time_s):
+            self.scale.value = value
+        return Rated(value, time_s)
+
+    def _is_in_time(self, time_s: float) -> bool:
+        return time_s >= self.shown_s + self._too_early_s
 
 
 def button_boxes(count: int, unit: float) -> list[Box]:
@@ -68,7 +72,7 @@ def button_boxes(count: int, unit: float) -> list[Box]:
 
 
 class ParticipantPage(Scene):
-    """Text above buttons. With a scale, the buttons appear once it has been clicked."""
+    """Text above buttons. With a scale, the buttons appear once it is answered."""
 
     def __init__(self, surface: Surface, prompt: Prompt) -> None:
         unit = surface.unit
@@ -78,11 +82,11 @@ class ParticipantPage(Scene):
             page.write(text, HALF_PAGE, 0, 20 * unit, surface.foreground)
         else:
             page.write(prompt.text, PAGE, 0, 9 * unit, surface.foreground)
+        super().__init__([page], ScaleLine(surface, prompt.scale, -8 * unit) if prompt.scale else None)
         self._choices = list(zip(prompt.choices, button_boxes(len(prompt.choices), unit), strict=True))
         for choice, box in self._choices:
             self._buttons.fill(box, surface.shade(0.2))
             self._buttons.write(choice.label, BUTTON, box.x, box.y, surface.foreground)
-        super().__init__([page], ScaleLine(surface, prompt.scale, -8 * unit) if prompt.scale else None)
 
     @property
     def _answerable(self) -> bool:

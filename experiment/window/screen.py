@@ -3,21 +3,19 @@
 import gc
 import sys
 
-from feargen.errors import FeargenError
 from feargen.experiment.screen import Break, Fixation, Input, OperatorPage, Prompt, Showing, View
-from feargen.experiment.text.places import QUESTION, participant_texts
+from feargen.experiment.text.places import participant_texts
 from feargen.experiment.text.typesetting import Place
 from feargen.experiment.window import scenes
 from feargen.experiment.window.keyboard_scenes import OperatorScene
 from feargen.experiment.window.layer import Box, Layer
 from feargen.experiment.window.player import Player
-from feargen.experiment.window.scale import UNITS_ABOVE, UNITS_BELOW, ScaleLine
+from feargen.experiment.window.stage import Stage
 from feargen.experiment.window.surface import Surface
 from feargen.hardware.clock import Clock
 from feargen.protocols import Protocol
 
 _BANNER_UNITS = 4
-_CROSS_MM = 8
 
 
 class WindowScreen:
@@ -40,35 +38,13 @@ class WindowScreen:
             surface.is_on_only_monitor or not sys.stderr.isatty()
         )
         self._shown = scenes.Scene([])
-        unit = surface.unit
-        line_y = round(-surface.height / 2 + (UNITS_BELOW + 1) * unit)
-        outline_px = protocol.display.outline_mm * px_per_mm
-        diameters_mm = {
-            protocol.stimuli[name].diameter_mm for arm in protocol.arm.values() for name in arm.stimuli
-        }
-        room = (line_y + UNITS_ABOVE * unit, surface.height / 2 - _BANNER_UNITS * unit * bool(banner))
-        centre_y = self._centre_y(max(diameters_mm) + protocol.display.outline_mm, px_per_mm, *room)
-
-        self._rings = {mm: surface.ring(mm * px_per_mm, outline_px, centre_y) for mm in diameters_mm}
-        self._scales, self._stimuli = {}, protocol.stimuli
-        for scale in (protocol.scales["size"].line, protocol.expectancy_scale):
-            question = Layer(surface)
-            question_y = line_y + (UNITS_ABOVE - QUESTION.height / 2) * unit
-            question.write(scale.question, QUESTION, 0, question_y, surface.foreground)
-            self._scales[scale] = (question, ScaleLine(surface, scale, line_y))
-        self._cross = Layer(surface)
-        for size in ((_CROSS_MM * px_per_mm, outline_px), (outline_px, _CROSS_MM * px_per_mm)):
-            self._cross.fill(Box(0, centre_y, *size), surface.foreground)
-
         # No page may fail, or be slow to come, once a person is connected.
         for text in participant_texts(protocol):
             surface.typesetter.image(text.words, text.place)
-        # The first drawing of anything is slow, so do it where nobody sees.
-        for part in (*self._rings.values(), *(part for pair in self._scales.values() for part in pair)):
-            part.draw()
-        surface.window.clearBuffer()
+        top = surface.height / 2 - _BANNER_UNITS * surface.unit * bool(banner)
+        self._stage = Stage(surface, protocol, px_per_mm, top)
         self.player = Player(surface, clock, [self._banner(banner)] if banner else [])
-        self._circle_shown = False
+        self._in_trial = False
         self.dropped_frames = 0
         # A full collection would walk all of PsychoPy, and stall a trial for several frames.
         gc.collect()
@@ -80,13 +56,13 @@ class WindowScreen:
 
     def show(self, view: View) -> float:
         scene = self._shown = self._scene(view)
-        if (pointing := not isinstance(view, Fixation)) != self.surface.window.mouseVisible:
+        if (pointing := _needs_pointer(view)) != self.surface.window.mouseVisible:
             self.surface.window.mouseVisible = pointing
         self.player.require_focus(isinstance(view, Showing | Fixation))
-        self._circle_shown |= isinstance(view, Showing)
+        self._in_trial |= isinstance(view, Showing)
         flipped_s = self.player.show(scene)
         self._count_dropped_frames()
-        self._circle_shown = isinstance(view, Showing)
+        self._in_trial = isinstance(view, Showing)
         return flipped_s
 
     def wait(self, until_s: float) -> Input | None:
@@ -100,20 +76,16 @@ class WindowScreen:
 
     def _count_dropped_frames(self) -> None:
         pacer = self.player.pacer
-        self.dropped_frames += pacer.missed_frames * self._circle_shown
+        self.dropped_frames += pacer.missed_frames * self._in_trial
         pacer.missed_frames = 0
 
     def _scene(self, view: View) -> scenes.Scene:
         surface = self.surface
         match view:
             case Fixation():
-                return scenes.Scene([self._cross])
+                return self._stage.cross()
             case Showing():
-                assert view.scale
-                question, line = self._scales[view.scale]
-                return scenes.Scene(
-                    [self._rings[self._stimuli[view.stimulus].diameter_mm], question], line, view.too_early_s
-                )
+                return self._stage.trial(view)
             case Prompt():
                 return scenes.ParticipantPage(surface, view)
             case OperatorPage():
@@ -122,16 +94,6 @@ class WindowScreen:
             case Break():
                 return scenes.Countdown(surface, view, self._clock)
 
-    def _centre_y(self, largest_mm: float, px_per_mm: float, bottom: float, top: float) -> int:
-        """The middle of the room above the scale, if the largest circle fits there."""
-        room_mm = (min(top - bottom, self.surface.width) - self.surface.unit) / px_per_mm
-        if largest_mm > room_mm:
-            raise FeargenError(
-                f"The largest circle needs {largest_mm:.0f} mm, and this screen has {room_mm:.0f} mm above "
-                "the scale. Use a larger screen or smaller circles, or calibrate again if that is wrong."
-            )
-        return round((bottom + top) / 2)
-
     def _banner(self, text: str) -> Layer:
         surface, layer = self.surface, Layer(self.surface)
         height = _BANNER_UNITS * surface.unit
@@ -139,3 +101,9 @@ class WindowScreen:
         layer.fill(strip, scenes.AMBER)
         layer.write(text, Place(120, _BANNER_UNITS, 2.2), 0, strip.y, scenes.BLACK)
         return layer
+
+
+def _needs_pointer(view: View) -> bool:
+    if isinstance(view, Showing):
+        return view.scale is not None and not view.scale.keys
+    return not isinstance(view, Fixation)

@@ -5,20 +5,19 @@ import sys
 
 import numpy as np
 import pyglet
-from PIL import Image, ImageColor
+from PIL import ImageColor
 from psychopy import logging, visual
 
 from feargen.errors import FeargenError
 from feargen.experiment.text.fonts import Fonts
 from feargen.experiment.text.typesetting import Typesetter, screen_unit
 from feargen.experiment.windows_os import confine_pointer
-from feargen.stimuli.circles import ring_coverage
 
 type Colour = tuple[int, ...]
 
 
 class Surface:
-    """A window with its palette. `unit` is a hundredth of its height, and sizes everything but circles."""
+    """A window with its palette. `unit` is a hundredth of its height, and sizes everything but stimuli."""
 
     def __init__(
         self, index: int, fullscreen: bool, size_px: tuple[int, int], colours: tuple[str, str], fonts: Fonts
@@ -61,14 +60,6 @@ class Surface:
         """A colour between the background (0) and the foreground (1)."""
         pairs = zip(self.background, self.foreground, strict=True)
         return tuple(round(back + strength * (fore - back)) for back, fore in pairs)
-
-    def ring(self, diameter_px: float, outline_px: float, y: float) -> visual.ImageStim:
-        coverage = ring_coverage(diameter_px, outline_px)
-        image = Image.new("RGB", coverage.shape, self.foreground)
-        image.putalpha(Image.fromarray(np.round(coverage * 255).astype(np.uint8)))
-        # On whole pixels, also in a window of odd size.
-        position = (self.width % 2 / 2, round(y) + self.height % 2 / 2)
-        return visual.ImageStim(self.window, image, pos=position, size=image.size, autoLog=False)
 
     def keep_pointer(self) -> None:
         if self._fullscreen:

@@ -1,15 +1,17 @@
+import io
 from dataclasses import replace
 
 import numpy as np
 import pytest
+from PIL import Image
 
 from feargen.errors import FeargenError
 from feargen.experiment.screen import Break, Choice, Fixation, Keyboard, OperatorPage, Prompt, Showing, Typing
 from feargen.experiment.window import calibrate_screen
-from feargen.protocols import load_protocol
+from feargen.protocols import load_protocol, parse_protocol
 from tests.lab.desktop import HEIGHT, PATIENCE_S, UNIT, WIDTH, until
 from tests.lab.remote import PX_PER_MM, RemoteWindow, process_with
-from tests.protocols.editing import edited
+from tests.protocols.editing import GRATINGS, edited
 
 pytestmark = pytest.mark.lab
 
@@ -193,6 +195,34 @@ def test_a_long_anchor_stays_on_the_screen_and_the_short_one_takes_its_size(remo
     assert short_anchor(long) < 0.9 * short_anchor("yes")
 
 
+def test_a_scale_with_keys_takes_its_keys_from_either_row_and_no_click(remote, desktop):
+    rings = load_protocol("rings")
+    remote.open(rings)
+    remote.show(Showing("R1", rings.expectancy_scale, 1, "expectancy"))
+    desktop.rate(rings.expectancy_scale, 2)
+    desktop.keys("3", "4", "KP_End", "Return", "2")
+    assert answers(remote) == [3, 1, 2]
+
+
+@pytest.mark.parametrize("size_px", [(301, 200), (1920, 1080)])
+def test_an_image_is_shown_upright_pixel_for_pixel_or_else_reduced_to_fit(remote, desktop, size_px):
+    pixels = np.random.default_rng(1).integers(1, 100, (*size_px[::-1], 3), dtype=np.uint8)
+    pixels[: size_px[1] // 2, : size_px[0] // 2, 0] = 250
+    stored, gratings = io.BytesIO(), load_protocol(GRATINGS)
+    Image.fromarray(pixels).save(stored, "BMP")
+    text = gratings.text.replace('"grating-2.png", value = 45.0, width_mm = 90', '"own.bmp", value = 45.0')
+    remote.open(parse_protocol(text, "own.toml", {**gratings.files, "own.bmp": stored.getvalue()}))
+    remote.show(Showing("G2", None, 1, ""))
+    seen = desktop.pixels()
+    rows, columns = np.nonzero((seen != 128).any(axis=2))
+    seen = seen[rows.min() : rows.max() + 1, columns.min() : columns.max() + 1]
+    if size_px[1] < HEIGHT:
+        np.testing.assert_array_equal(seen, pixels)
+    else:
+        assert seen.shape[:2] == pytest.approx((78 * UNIT, 78 * UNIT * 16 / 9), abs=1)
+        assert seen[9, 9, 0] > 200 > seen[-9, 9, 0]
+
+
 def test_a_rehearsal_is_marked_on_every_view(remote, desktop):
     remote.open(PROTOCOL, banner="Rehearsal")
     for view in (SIZE, Fixation(), Break("Rest", 1e4), Prompt("", "Text", GO)):
@@ -211,7 +241,8 @@ def test_a_long_page_in_a_labs_own_colours_stays_clear_of_the_edges_and_buttons(
 
 
 @pytest.mark.parametrize(
-    ("settings", "message"), [({"px_per_mm": 6.0}, "needs 120 mm"), ({"index": 3}, "no screen with index 3")]
+    ("settings", "message"),
+    [({"px_per_mm": 6.0}, "needs 121 × 121 mm"), ({"index": 3}, "no screen with index 3")],
 )
 def test_an_unfit_screen_is_refused(remote, settings, message):
     with pytest.raises(FeargenError, match=message):
