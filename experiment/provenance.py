@@ -39,6 +39,7 @@ def make_header(
         learning_continues=protocol.learning_continues,
         carried_level_ma=carried_level_ma,
         outcome=protocol.outcome,
+        sound_s=protocol.outcome_s if protocol.outcome == "sound" else None,
         dimension=dimension.name,
         dimension_unit=dimension.unit,
         period=dimension.period,

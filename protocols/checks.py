@@ -15,7 +15,7 @@ _SCALE_NAME = re.compile(r"(?!true_|planned_)[a-z][a-z0-9_]{0,23}(?<!_s)")
 _TAKEN_NAME = re.compile(
     r".*_(after|unit|min|max|mm|ma|outcome|planned|sent|frames|clicks|number|class|hardware|continues)"
     r"|participant|session|trial|number|phase|block|role|stimulus|pair|physical|value|period|dimension|span"
-    r"|shock|probe|status|run|rated|ratings|protocol|simulated|arm|stratum|fingerprint|startle|scr|offset"
+    r"|shock|probe|status|run|rated|ratings|rating|scale|onset|duration|trial_type|protocol|simulated|arm|stratum|fingerprint|startle|scr|offset"
     r"|d|u|y|group"
 )
 _MOST_SCALES_ON_TRIALS = 6

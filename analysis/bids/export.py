@@ -13,7 +13,7 @@ from typing import Any
 import pandas as pd
 
 from feargen.analysis.bids import folder as data_set
-from feargen.analysis.bids.events import run_events
+from feargen.analysis.bids.events import has_own_events, run_events
 from feargen.analysis.tables import Source, read_record
 from feargen.errors import log, name_some
 from feargen.files import result_folder
@@ -23,11 +23,11 @@ from feargen.session_file import Session
 TASK = "task-generalization"
 _OF_A_TRIAL = (
     *("trial", "phase", "block", "role", "stimulus", "physical", "perceived", "expectancy"),
-    *("shock", "perceived_rt_s", "expectancy_rt_s", "level_ma"),
+    *("shock", "perceived_rt_s", "expectancy_rt_s", "level_ma", "pair", "stimulus_class", "rated"),
 )
 _OF_A_PERSON = ("arm", "fingerprint", "simulated", "mock_hardware")
 # In another lab's table these could hold any text.
-_TEXT = ("stimulus", "arm", "fingerprint")
+_TEXT = ("stimulus", "pair", "stimulus_class", "arm", "fingerprint")
 _README = """Fear generalization: trial-by-trial ratings, exported by feargen {version}.
 
 Each participant's _beh.tsv has a row for every trial that was shown. Where timing was recorded, _events.tsv
@@ -57,23 +57,26 @@ def export_bids(
     out = Path(out)
     data_set.check_holds_no_raw_data(out, inputs)
     record = read_record(inputs, mapping=mapping, pool=pool)
-    trials, sessions = record.trials, {person: session for (person, _), session in record.sessions.items()}
+    trials, sessions = record.trials, record.sessions
     subjects = _subjects(trials["participant"].unique())
-    trials = _exportable(trials, trials["participant"].isin(sessions))
-    codebook = _codebook(trials, in_mm=len(sessions) == len(subjects))
-    ratings = trials[[column for column in _OF_A_TRIAL if column in trials]]
+    from_session = trials["participant"].isin([person for person, _ in sessions])
+    codebook, others = _codebook(trials, sessions.values(), only_sessions=from_session.all())
+    in_folders = (trials["session"] > 1).any() or any(s.header.sessions > 1 for s in sessions.values())
+    trials = _exportable(trials, from_session)
+    ratings = trials[[column for column in (*_OF_A_TRIAL, *others) if column in trials]]
     people = trials.drop_duplicates("participant")
     people = people[[column for column in _OF_A_PERSON if column in people]]
     editable = data_set.editable_files(out)
     # The hidden list of files is published too, so it gets the subjects' labels and not their IDs.
     with result_folder(out, data_set.RESULT, participants=subjects.values(), merged=editable) as scratch:
-        event_columns: list[str] = []
-        for person, rows in ratings.groupby(trials["participant"], sort=False):
-            stem = scratch / subjects[person] / "beh" / f"{subjects[person]}_{TASK}"
+        event_columns: dict[str, None] = {}
+        for (person, number), rows in ratings.groupby([trials["participant"], trials["session"]], sort=False):
+            entities = [subjects[person], f"ses-{number}"] if in_folders else [subjects[person]]
+            stem = scratch.joinpath(*entities, "beh", "_".join([*entities, TASK]))
             stem.parent.mkdir(parents=True)
             _write_tsv(rows, Path(f"{stem}_beh.tsv"))
-            if person in sessions:
-                event_columns = _write_events(sessions[person], stem)
+            if (person, number) in sessions:
+                event_columns |= dict.fromkeys(_write_events(sessions[person, number], stem))
         _write_tsv(
             people.assign(participant_id=list(subjects.values()))[["participant_id", *people]],
             scratch / "participants.tsv",
@@ -123,12 +126,32 @@ def _exportable(trials: pd.DataFrame, from_session: pd.Series) -> pd.DataFrame:
     return trials[["participant", "phase", "role"]].assign(**dict(numbers) | dict(flags) | names)
 
 
-def _codebook(trials: pd.DataFrame, in_mm: bool) -> dict[str, dict[str, Any]]:
+def _codebook(
+    trials: pd.DataFrame, sessions: Iterable[Session], only_sessions: bool
+) -> tuple[dict[str, dict[str, Any]], list[str]]:
+    """The description of each column, and the columns of the protocols' further scales."""
     codebook = tomllib.loads((files("feargen.analysis.bids") / "codebook.toml").read_text("utf-8"))
-    codebook["expectancy"] |= {"Minimum": trials["scale_min"].iloc[0], "Maximum": trials["scale_max"].iloc[0]}
-    if not in_mm:
-        del codebook["physical"]["Units"], codebook["perceived"]["Units"]
-    return codebook
+    if trials["scale_min"].notna().any():
+        codebook["expectancy"] |= {"Minimum": trials["scale_min"].min(), "Maximum": trials["scale_max"].max()}
+    fixed = set(codebook)
+    for header in {session.header.protocol_text: session.header for session in sessions}.values():
+        protocol = _protocol(header.protocol_text)
+        if only_sessions and header.dimension_unit:
+            codebook["physical"]["Units"] = codebook["perceived"]["Units"] = header.dimension_unit
+        for scale in protocol.rating_windows:
+            if has_own_events(protocol, scale):
+                codebook["trial_type"]["Levels"][f"{scale}_scale"] = f"The {scale} scale appeared."
+        for column, ends in header.other_scales.items():
+            name = column.removesuffix("_after")
+            when = "" if name == column else " after the phase, on the stimulus's last trial in it"
+            codebook[column] = {
+                "Description": f"The {name} rating{when}; n/a if missed or not asked.",
+                "Minimum": ends["minimum"],
+                "Maximum": ends["maximum"],
+            }
+            if not when:
+                codebook[f"{column}_rt_s"] = {"Description": f"The response time of the {name} rating.", "Units": "s"}
+    return codebook, [column for column in codebook if column not in fixed]
 
 
 def _write_events(session: Session, stem: Path) -> list[str]:

@@ -12,6 +12,8 @@ from feargen.analysis.tables import read_trials
 from feargen.cli import app
 from feargen.errors import FeargenError
 from feargen.study import assign_arm, withdraw
+from feargen.workflows.dry_run import dry_run
+from tests.protocols.editing import GRATINGS, edited
 from tests.study.sessions import TRIAL_S, resume_session, write_session
 
 
@@ -128,3 +130,22 @@ def test_an_export_never_shares_a_folder_with_the_sessions(tmp_path, out):
     with pytest.raises(FeargenError, match="would be published"):
         export_bids(tmp_path / "data", tmp_path / out)
     assert [path.name for path in tmp_path.rglob("*")] == ["data", "A.h5"]
+
+
+def test_sessions_get_folders_and_other_designs_their_own_events_and_columns(tmp_path):
+    changes = {"phase.1.session": [1, 2], "phase.1.blank": 1, "phase.3.session": 2, "sessions.learning": "continues"}
+    changes |= {"scales.expectancy.during_s": [0.5, 3], "scales.arousal.during_s": [3, 6]}
+    dry_run(edited(GRATINGS, changes), 2, tmp_path / "data", seed=1)
+    out = tmp_path / "bids"
+    export_bids(tmp_path / "data", out)
+    assert validator_errors(out, tmp_path / "cache") == []
+    for ending in ("beh", "events"):
+        found = pd.read_csv(out / f"sub-sim001/ses-2/beh/sub-sim001_ses-2_task-generalization_{ending}.tsv", sep="\t")
+        sidecar = json.loads((out / f"task-generalization_{ending}.json").read_bytes())
+        assert set(found) <= sidecar.keys()
+        assert sidecar["physical"]["Units"] == "degrees"
+        assert ending == "events" or found["valence_after"].count() == 10 < found["arousal"].count()
+    assert set(found["trial_type"]) <= sidecar["trial_type"]["Levels"].keys()
+    kinds = found.groupby("trial_type")["duration"].agg(["size", "max"])
+    assert kinds.loc[["sound", "no_stimulus", "expectancy_scale"]].to_numpy().tolist() == [[8, 1], [1, 6], [56, 2.5]]
+    assert kinds.loc["rating_after", "size"] == found["rating"].count() == 20

@@ -149,6 +149,7 @@ class Header:
     learning_continues: bool = True
     carried_level_ma: float | None = None
     outcome: str = "shock"
+    sound_s: float | None = None
     dimension: str = "diameter"
     dimension_unit: str = "mm"
     period: float | None = None
