@@ -37,7 +37,11 @@ def run_events(session: Session, run: Run, protocol: Protocol) -> pd.DataFrame:
             "duration": trials["offset_s"] - trials["onset_s"],
             "trial_type": [_TRIAL_TYPES[role] for role in trials["role"]],
         },
-        *(about | _scale(trials, scale, protocol) for scale in session.asked if has_own_events(protocol, scale)),
+        *(
+            about | _scale(trials, scale, protocol)
+            for scale in session.asked
+            if has_own_events(protocol, scale)
+        ),
         about | _outcomes(trials, protocol.outcome, outcome_s),
         about
         | {"onset": _if_possibly_sent(trials, "probe"), "duration": protocol.probe_s, "trial_type": "probe"},

@@ -150,7 +150,10 @@ def _codebook(
                 "Maximum": ends["maximum"],
             }
             if not when:
-                codebook[f"{column}_rt_s"] = {"Description": f"The response time of the {name} rating.", "Units": "s"}
+                codebook[f"{column}_rt_s"] = {
+                    "Description": f"The response time of the {name} rating.",
+                    "Units": "s",
+                }
     return codebook, [column for column in codebook if column not in fixed]
 
 

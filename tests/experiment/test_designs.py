@@ -12,13 +12,12 @@ from feargen.analysis.tables import read_trials
 from feargen.errors import FeargenError
 from feargen.experiment.screen import Chosen, Halt, Rated, Showing, Typed
 from feargen.experiment.summary import summarize_session
-from feargen.protocols import exposure, make_schedule
+from feargen.protocols import exposure, load_protocol, make_schedule
 from feargen.session_file import read_session
 from feargen.study import next_arm, rename_participant, study_flow, study_status, withdraw
 from feargen.workflows.dry_run import dry_run
 from feargen.workflows.run import rehearse
 from tests.experiment.bench import Bench, going_round, topic
-from tests.experiment.test_commands import lab  # noqa: F401
 from tests.hardware.emulators import FakeSpeaker, make_rig
 from tests.protocols.editing import GRATINGS, SHORT, edited
 from tests.protocols.random_protocols import protocols
@@ -39,9 +38,11 @@ def answer_anything(view, shown_s):
 
 
 @pytest.fixture
-def days(lab):  # noqa: F811
+def days(lab):
     lab.witness.script = answer_anything
-    lab.day = lambda participant="P1", protocol=TWO_DAYS, **options: lab.session(participant, protocol, **options)
+    lab.day = lambda participant="P1", protocol=TWO_DAYS, **options: lab.session(
+        participant, protocol, **options
+    )
     return lab
 
 
@@ -57,7 +58,9 @@ def test_any_protocol_runs_and_the_wire_agrees_with_the_sheet(protocol, monkeypa
     recorded, totals = bench.run(), exposure(protocol, session)
     assert (recorded.finished, recorded.schedule) == (True, bench.schedule.trials)
     assert bool(len(recorded.calibration)) == protocol.calibrates(session)
-    assert shocks_on_the_wire(bench) == totals.shocks + len(recorded.calibration) == recorded.shock_pulses.sent
+    assert (
+        shocks_on_the_wire(bench) == totals.shocks + len(recorded.calibration) == recorded.shock_pulses.sent
+    )
     assert (len(speaker.heard), len(bench.box.edges(2))) == (totals.sounds, totals.probes)
     trials = recorded.trials
     shocked = trials[trials["shock_planned"]]
@@ -74,7 +77,11 @@ def test_a_study_with_a_sound_needs_no_stimulator_and_no_port(monkeypatch, tmp_p
     protocol = edited(GRATINGS, {"phase.3.blocks": 1})
     bench = Bench(monkeypatch, tmp_path, protocol)
     bench.rig = make_rig(
-        "none", stimulator=None, markers=None, startle={"source": "none", "line": None}, sound={"speaker": "fake"}
+        "none",
+        stimulator=None,
+        markers=None,
+        startle={"source": "none", "line": None},
+        sound={"speaker": "fake"},
     )
     speaker = FakeSpeaker(monkeypatch, bench.clock)
     session = bench.run()
@@ -87,7 +94,9 @@ def test_a_study_with_a_sound_needs_no_stimulator_and_no_port(monkeypatch, tmp_p
     assert "Level" not in summary and "Check" not in summary
 
 
-def test_a_rating_after_a_phase_can_be_corrected_and_is_asked_again_after_a_pause_or_stop(monkeypatch, tmp_path):
+def test_a_rating_after_a_phase_can_be_corrected_and_is_asked_again_after_a_pause_or_stop(
+    monkeypatch, tmp_path
+):
     interruptions = ["pause", "stop"]
 
     def script(view, shown_s):
@@ -96,7 +105,7 @@ def test_a_rating_after_a_phase_can_be_corrected_and_is_asked_again_after_a_paus
         answers = [Rated(9, shown_s + 0.1), Rated(2, shown_s + 5), Rated(3, shown_s + 6.5)]
         return [*answers, Halt(interruptions.pop(0), shown_s + 7)] if interruptions else answers
 
-    bench = Bench(monkeypatch, tmp_path, edited(TWO_DAYS, {}), script=script, session=2, level_ma=6.0)
+    bench = Bench(monkeypatch, tmp_path, load_protocol(TWO_DAYS), script=script, session=2, level_ma=6.0)
     last = len(bench.schedule.ratings) - 1
     stopped = bench.run()
     assert (set(stopped.trials["status"]), stopped.finished) == ({"completed"}, False)
@@ -110,15 +119,32 @@ def test_a_rating_after_a_phase_can_be_corrected_and_is_asked_again_after_a_paus
 def test_the_second_day_keeps_arm_and_level_and_gives_no_shock_before_recall(days):
     first = days.day(arm="large", stratum="patient")
     (entry,) = study_status(days.out)
-    assert (entry.state, entry.sessions, next_arm(days.out, stratum="patient")) == ("between sessions", "1/2", "small")
+    assert (entry.state, entry.sessions, next_arm(days.out, stratum="patient")) == (
+        "between sessions",
+        "1/2",
+        "small",
+    )
     assert "come back for session 2" in summarize_session(first)
     before, pages = shocks_on_the_wire(days), len(days.witness.topics)
     second = days.day("p1")
-    assert (second.path.name, second.header.participant, second.header.arm) == ("P1.session2.h5", "P1", "large")
-    assert days.witness.topics[pages:][:6] == ["next_session", "output_off", "output_on", "welcome", "dial", "go_on"]
+    assert (second.path.name, second.header.participant, second.header.arm) == (
+        "P1.session2.h5",
+        "P1",
+        "large",
+    )
+    assert days.witness.topics[pages:][:6] == [
+        "next_session",
+        "output_off",
+        "output_on",
+        "welcome",
+        "dial",
+        "go_on",
+    ]
     assert (second.level_ma, len(second.calibration)) == (first.level_ma, 0)
     shocked = second.trials[second.trials["shock_outcome"] == "sent"]
-    assert shocked[["phase", "role"]].tolist() == [("reinstatement", "")] * (shocks_on_the_wire(days) - before)
+    assert shocked[["phase", "role"]].tolist() == [("reinstatement", "")] * (
+        shocks_on_the_wire(days) - before
+    )
     assert len(shocked) == 2
     assert [(entry.state, entry.sessions) for entry in study_status(days.out)] == [("finished", "2/2")]
     with pytest.raises(FeargenError, match="already used"):
@@ -192,7 +218,9 @@ def test_an_unfinished_first_day_is_left_only_on_purpose_and_with_a_level(days, 
 def test_declining_the_second_day_gives_no_shock_and_keeps_the_first(days):
     first = days.day()
     before = shocks_on_the_wire(days)
-    days.witness.script = lambda view, shown_s: [Chosen("stop", shown_s + 1)] if topic(view) == "go_on" else None
+    days.witness.script = lambda view, shown_s: (
+        [Chosen("stop", shown_s + 1)] if topic(view) == "go_on" else None
+    )
     assert (days.day().ending, shocks_on_the_wire(days)) == ("declined", before)
     assert len(read_trials(days.out)) == len(first.trials)
 
@@ -210,17 +238,28 @@ def test_rules_judge_a_person_s_sessions_together_and_only_ratings_that_were_ask
         rows = file["trials"][:]
         rows["expectancy"] = np.nan
         file["trials"][:] = rows
-    (tmp_path / "exclusions.toml").write_text("unfinished = true\nmax_missed_expectancy = 0.25\nmax_missed_size = 0\n")
+    (tmp_path / "exclusions.toml").write_text(
+        "unfinished = true\nmax_missed_expectancy = 0.25\nmax_missed_size = 0\n"
+    )
     flow = study_flow(tmp_path)
-    assert [(step["participants"], step["remaining"]) for step in flow] == [([], 3), (["sim002"], 2), (["sim003"], 1), ([], 1)]
+    assert [(step["participants"], step["remaining"]) for step in flow] == [
+        ([], 3),
+        (["sim002"], 2),
+        (["sim003"], 1),
+        ([], 1),
+    ]
     assert set(read_trials([paths[0], paths[2], paths[4]])["participant"]) == {"sim001"}
 
 
 def test_the_trial_table_has_what_the_design_adds():
     folder = FIXTURES / "v2"
     table, second = read_trials(folder), read_session(folder / "sim001.session2.h5")
-    assert (second.header.session, second.finished, second.header.carried_level_ma) == (2, True, second.level_ma)
-    protocol = edited(TWO_DAYS, {})
+    assert (second.header.session, second.finished, second.header.carried_level_ma) == (
+        2,
+        True,
+        second.level_ma,
+    )
+    protocol = load_protocol(TWO_DAYS)
     assert second.header.protocol_fingerprint == protocol.fingerprint
     assert second.schedule == make_schedule(protocol, second.header.seed, second.header.arm, 2).trials
     assert table["learning_continues"].all()
@@ -243,7 +282,7 @@ def test_an_unfinished_version_1_session_resumes_beside_a_new_one(days):
         for run in file["runs"].values():
             run.attrs["mock_hardware"] = False
     old = read_session(path)
-    assert old.schedule == make_schedule(edited(SHORT, {}), 1, "small").trials
+    assert old.schedule == make_schedule(load_protocol(SHORT), 1, "small").trials
     resumed = days.session("P1", resume=True)
     assert (resumed.finished, resumed.trials[:4].tobytes()) == (True, old.trials[:4].tobytes())
     assert resumed.trials["shock_outcome"][5] == "sent"

@@ -133,19 +133,30 @@ def test_an_export_never_shares_a_folder_with_the_sessions(tmp_path, out):
 
 
 def test_sessions_get_folders_and_other_designs_their_own_events_and_columns(tmp_path):
-    changes = {"phase.1.session": [1, 2], "phase.1.blank": 1, "phase.3.session": 2, "sessions.learning": "continues"}
+    changes = {
+        "phase.1.session": [1, 2],
+        "phase.1.blank": 1,
+        "phase.3.session": 2,
+        "sessions.learning": "continues",
+    }
     changes |= {"scales.expectancy.during_s": [0.5, 3], "scales.arousal.during_s": [3, 6]}
     dry_run(edited(GRATINGS, changes), 2, tmp_path / "data", seed=1)
     out = tmp_path / "bids"
     export_bids(tmp_path / "data", out)
     assert validator_errors(out, tmp_path / "cache") == []
     for ending in ("beh", "events"):
-        found = pd.read_csv(out / f"sub-sim001/ses-2/beh/sub-sim001_ses-2_task-generalization_{ending}.tsv", sep="\t")
+        found = pd.read_csv(
+            out / f"sub-sim001/ses-2/beh/sub-sim001_ses-2_task-generalization_{ending}.tsv", sep="\t"
+        )
         sidecar = json.loads((out / f"task-generalization_{ending}.json").read_bytes())
         assert set(found) <= sidecar.keys()
         assert sidecar["physical"]["Units"] == "degrees"
         assert ending == "events" or found["valence_after"].count() == 10 < found["arousal"].count()
     assert set(found["trial_type"]) <= sidecar["trial_type"]["Levels"].keys()
     kinds = found.groupby("trial_type")["duration"].agg(["size", "max"])
-    assert kinds.loc[["sound", "no_stimulus", "expectancy_scale"]].to_numpy().tolist() == [[8, 1], [1, 6], [56, 2.5]]
+    assert kinds.loc[["sound", "no_stimulus", "expectancy_scale"]].to_numpy().tolist() == [
+        [8, 1],
+        [1, 6],
+        [56, 2.5],
+    ]
     assert kinds.loc["rating_after", "size"] == found["rating"].count() == 20
