@@ -104,13 +104,6 @@ class Protocol(Section):
         """Everything that the participant reads, as JSON."""
         return json.dumps(self.model_dump(include=WORDING), sort_keys=True, ensure_ascii=False)
 
-    def participant_texts(self) -> list[str]:
-        words = [getattr(scale, key) for scale in self.scales.values() for key in (*_SCALE_WORDS, "unit")]
-        pages = [
-            page for phase in self.phases for page in (phase.instructions, phase.rate_after_instructions)
-        ]
-        return sorted({text for _, text in self.texts}.union(words, pages) - {""})
-
     @property
     def arms(self) -> tuple[str, ...]:
         return tuple(self.arm)
