@@ -12,7 +12,6 @@ from feargen.analysis.physiology.matching import LEAST_MATCHES, Matcher, Series,
 from feargen.analysis.physiology.recording import Marker
 from feargen.errors import FeargenError
 
-_JITTER_S = 0.015
 # Longer than any pulse: a marker this soon after another is its end, its echo or the next pulse of a shock.
 _SAME_MARKER_S = 0.03
 _MOST_MARKERS = 20_000
@@ -20,6 +19,8 @@ _MOST_MARKERS = 20_000
 _CONVINCING_MATCHES = 10
 _LEAST_CONSISTENT = 0.85
 _LEAST_EXPLAINED = 0.5
+# Lines that differ by less than this where they meet are one clock that wandered.
+_PARTED_S = 0.01
 _LEAST_REACH_S = 120
 
 
@@ -31,10 +32,12 @@ class AlignmentError(FeargenError):
 class Alignment:
     """`times_s` has each event's time in the recording, or NaN where the markers do not tell.
 
+    `span_s` runs from the first matched marker to the last.
     `breaks_s` is where the recording skips time, from the last marker before to the first after.
     """
 
     times_s: np.ndarray
+    span_s: tuple[float, float]
     matched: int
     surplus: int
     drift_ppm: float
@@ -51,7 +54,7 @@ def align(
     if min(len(markers), len(events)) < LEAST_MATCHES:
         raise AlignmentError(f"it has {len(markers)} markers for {len(events)} events, which is too few")
     happened = Series(events["time_s"].to_numpy(), pd.factorize(events["label"])[0])
-    matcher = Matcher(happened, events["run"].to_numpy(), _series(markers), _JITTER_S + sample_s)
+    matcher = Matcher(happened, events["run"].to_numpy(), _series(markers), sample_s)
     marked_s = matcher.markers.times_s
     best, is_ambiguous = matcher.best(range(len(events)), range(len(marked_s)))
     if best is None:
@@ -66,6 +69,7 @@ def align(
     errors_s = np.concatenate([marked_s[s.markers] - s.place(happened.times_s[s.events]) for s in stretches])
     return Alignment(
         _placed(matcher, stretches, strays_s, breaks_s),
+        span_s=(marked_s[stretches[0].markers[0]], marked_s[stretches[-1].markers[-1]]),
         matched=len(errors_s),
         surplus=len(marked_s) - len(errors_s),
         drift_ppm=best.drift * 1e6,
@@ -73,7 +77,7 @@ def align(
         breaks_s=[
             (marked_s[earlier.markers[-1]], marked_s[later.markers[0]])
             for earlier, later in pairwise(stretches)
-            if _lost_s(matcher, earlier, later) > 2 * matcher.tolerance_s
+            if _lost_s(matcher, earlier, later) > _PARTED_S + sample_s
         ],
     )
 
@@ -152,7 +156,7 @@ def _placed(
         reach_s = max(last_s - first_s, _LEAST_REACH_S)
         start_s = max(first_s - reach_s, times_s[in_run][0], *(at for at in breaks_s if at <= first_s))
         end_s = min(last_s + reach_s, times_s[in_run][-1], *(at for at in breaks_s if at > last_s))
-        parted_s = 2 * matcher.tolerance_s
+        parted_s = _PARTED_S + matcher.sample_s
         if _count(strays_s, start_s, first_s) >= LEAST_MATCHES or (
             before and abs(_lost_s(matcher, before, stretch)) > parted_s
         ):

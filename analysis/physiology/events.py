@@ -10,10 +10,6 @@ from feargen.session_file import Outcome, Session, TrialStatus
 ONSET, OFFSET, SHOCK, PROBE = "onset", "offset", "shock", "probe"
 
 
-def session_number(session: Session) -> int:
-    return session.header.session
-
-
 def shown_trials(session: Session) -> pd.DataFrame:
     """A row for each trial that was begun. `probe` says where its probe was planned, if it had one."""
     trials = pd.DataFrame(session.trials[session.trials["status"] != TrialStatus.PENDING])

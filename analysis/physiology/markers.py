@@ -21,7 +21,7 @@ def marker_sources(
     `named` are the channels that the user says hold markers, and `signals` some that do not.
     """
     if named:
-        yield from _on_channels([recording.channel(name) for name in named])
+        yield from _on_channels([recording.channel(name) for name in named], are_named=True)
         return
     others = [channel for channel in recording.channels if channel.name not in signals]
     triggers = [channel for channel in others if MARKER_NAME.search(channel.name)]
@@ -35,25 +35,29 @@ def marker_sources(
         yield from _on_channels(others)
 
 
-def _on_channels(channels: Sequence[Channel]) -> Iterator[tuple[list[Marker], float]]:
-    found = [(channel, markers) for channel in channels if (markers := pulses(channel))]
+def _on_channels(
+    channels: Sequence[Channel], *, are_named: bool = False
+) -> Iterator[tuple[list[Marker], float]]:
+    found = [(channel, markers) for channel in channels if (markers := pulses(channel, is_named=are_named))]
     if found:
         sample_s = 1 / min(channel.rate_hz for channel, _ in found)
         lines = [Marker(time_s, f"{each.name}={code}") for each, markers in found for time_s, code in markers]
         yield _joined(lines, sample_s), sample_s
 
 
-def pulses(channel: Channel) -> list[Marker]:
+def pulses(channel: Channel, *, is_named: bool = False) -> list[Marker]:
     """Each change to a value other than the resting one. A channel that is not digital has none."""
     samples = np.nan_to_num(channel.evenly(), copy=False, posinf=0, neginf=0)
-    changes = np.count_nonzero(samples[1:] != samples[:-1])
-    if changes > _MOST_CHANGING * len(samples) + 100:
+    is_named = is_named or bool(MARKER_NAME.search(channel.name))
+    if _is_restless(samples, is_named):
         samples = _two_levels(samples)
+        if _is_restless(samples, is_named):
+            return []
     starts = np.flatnonzero(np.r_[True, samples[1:] != samples[:-1]])
     values, lengths = samples[starts].astype(float), np.diff(starts, append=len(samples))
     levels, level = np.unique(values, return_inverse=True)
     rest = levels[np.bincount(level, lengths).argmax()]
-    if np.mean(values == rest) < 0.1 and not MARKER_NAME.search(channel.name):
+    if np.mean(values == rest) < 0.1 and not is_named:
         return []  # A slow signal in coarse steps.
     # Lines that rest high count as low.
     codes = np.rint(values).astype(int) ^ round(rest) if np.ptp(levels) > 1 else (values != rest).astype(int)
@@ -66,6 +70,12 @@ def pulses(channel: Channel) -> list[Marker]:
         Marker(start / channel.rate_hz, str(code))
         for start, code in zip(starts[is_pulse].tolist(), codes[is_pulse].tolist(), strict=True)
     ]
+
+
+def _is_restless(samples: np.ndarray, is_named: bool) -> bool:
+    """A channel that is known to hold markers gets the benefit of the doubt."""
+    changing = np.count_nonzero(samples[1:] != samples[:-1]) / len(samples)
+    return changing > _MOST_CHANGING * (10 if is_named else 1)
 
 
 def _two_levels(samples: np.ndarray) -> np.ndarray:

@@ -11,6 +11,7 @@ import numpy as np
 LEAST_MATCHES = 5
 _MOST_DRIFT = 1e-3
 _USUAL_DRIFT = 4e-4
+_LEAST_JITTER_S, _MOST_JITTER_S = 0.003, 0.015
 _WINDOW = 32
 _MOST_GUESSES = 400
 # Beside a match this many stray markers are put up with. So a chance match far away extends nothing.
@@ -27,13 +28,17 @@ class Series:
 
 @dataclass(frozen=True)
 class Stretch:
-    """The `events` and `markers` that match, by index, and the line through them."""
+    """The `events` and `markers` that match, by index, and the line through them.
+
+    `consistent` matches have the usual code of their kind of event. `merit` also counts what is missing.
+    """
 
     events: np.ndarray
     markers: np.ndarray
     offset_s: float
     drift: float
     consistent: int
+    merit: float
 
     def place[Times: (float, np.ndarray)](self, times_s: Times) -> Times:
         """From the session's clock to the recorder's."""
@@ -45,7 +50,7 @@ class Matcher:
     events: Series
     runs: np.ndarray
     markers: Series
-    tolerance_s: float
+    sample_s: float
 
     def best(self, events: range, markers: range) -> tuple[Stretch | None, bool]:
         """The best stretch among these, and whether the same markers fit elsewhere about as well."""
@@ -64,8 +69,8 @@ class Matcher:
                         explained[stretch.markers] = True
         if not found:
             return None, False
-        best = max(found, key=lambda stretch: stretch.consistent)
-        close = [each for each in found if each.consistent > best.consistent - max(2, best.consistent / 10)]
+        best = max(found, key=lambda stretch: stretch.merit)
+        close = [each for each in found if each.merit > best.merit - max(2, best.consistent / 10)]
         return best, any(_disagree(best, other) for other in close)
 
     def _guesses(self, events: np.ndarray, window: np.ndarray) -> list[tuple[np.ndarray, np.ndarray]]:
@@ -74,12 +79,12 @@ class Matcher:
         lags_s = (markers_s[:, None] - self.events.times_s[events]).ravel()
         order = np.argsort(lags_s)
         lags_s = lags_s[order]
-        width_s = min(np.ptp(markers_s) * _USUAL_DRIFT, 0.5) + 2 * self.tolerance_s
+        width_s = min(np.ptp(markers_s) * _USUAL_DRIFT, 0.5) + 2 * (_MOST_JITTER_S + self.sample_s)
         counts = np.searchsorted(lags_s, lags_s + width_s) - np.arange(len(lags_s))
         least = max(LEAST_MATCHES, min(len(window), len(events)) / 4, 0.6 * counts.max())
         guesses: list[tuple[np.ndarray, np.ndarray]] = []
         while len(guesses) < _MOST_GUESSES and counts[first := counts.argmax()] >= least:
-            marker, event = np.divmod(order[first : first + counts[first]], len(events))
+            marker, event = np.divmod(np.sort(order[first : first + counts[first]]), len(events))
             guesses.append((events[event], window[marker]))
             low, high = np.searchsorted(lags_s, lags_s[first] + np.array([-width_s, width_s]))
             counts[low:high] = 0
@@ -91,11 +96,14 @@ class Matcher:
         """Match along the line through the pairs, and draw it anew through the matches, until it stays."""
         events_s, markers_s = self.events.times_s, self.markers.times_s
         offset_s, drift = _median_line(events_s[paired_events], markers_s[paired_markers])
-        for _ in range(8):
+        for _ in range(20):
             before = len(paired_markers)
+            # As tight as the markers allow, so that the line does not bend over a few dropped samples.
+            errors_s = markers_s[paired_markers] - events_s[paired_events] * (1 + drift)
+            jitter_s = np.clip(4 * np.median(np.abs(np.diff(errors_s))), _LEAST_JITTER_S, _MOST_JITTER_S)
             placed_s = events_s[events] * (1 + drift) + offset_s
             nearest = _nearest(placed_s, markers_s[markers])
-            hits = np.abs(placed_s[nearest] - markers_s[markers]) < self.tolerance_s
+            hits = np.abs(placed_s[nearest] - markers_s[markers]) < jitter_s + self.sample_s
             hits = _densest(hits)
             paired_events, paired_markers = events[nearest[hits]], markers[hits]
             if len(paired_markers) < LEAST_MATCHES:
@@ -106,7 +114,12 @@ class Matcher:
         labels, codes = self.events.labels[paired_events], self.markers.labels[paired_markers]
         table = np.zeros((labels.max() + 1, codes.max() + 1), int)
         np.add.at(table, (labels, codes), 1)
-        return Stretch(paired_events, paired_markers, offset_s, drift, int(table.max(axis=1).sum()))
+        consistent = int(table.max(axis=1).sum())
+        # Shocks also fit the onsets of shocked trials, but would leave that stimulus's other onsets unmarked.
+        spanned = self.events.labels[paired_events[0] : paired_events[-1] + 1]
+        marked = np.flatnonzero(table.sum(axis=1) >= 3)
+        missing = np.isin(spanned, marked).sum() - np.isin(labels, marked).sum()
+        return Stretch(paired_events, paired_markers, offset_s, drift, consistent, consistent - missing / 2)
 
 
 def _disagree(one: Stretch, other: Stretch) -> bool:

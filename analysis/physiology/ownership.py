@@ -1,8 +1,8 @@
 """Whose recording this is. Its name says whose it should be, and its markers must agree."""
 
 from collections.abc import Iterable, Sequence
-from contextlib import suppress
 from functools import cache
+from itertools import combinations, product
 
 from feargen.analysis.physiology.alignment import Alignment, AlignmentError, align
 from feargen.analysis.physiology.events import session_events
@@ -23,7 +23,7 @@ class Study:
     def fits(
         self, recording: Recording, sources: Iterable[tuple[list[Marker], float]], owner: str | None
     ) -> Fits:
-        """The sessions of one person that the recording holds. `owner` is whom its name points to."""
+        """The sessions that the recording holds. `owner` is whom its name points to."""
         own = [session for session in self.sessions if owner in (None, session.header.participant)]
         seeds = {session.header.seed for session in own}
         tried, reasons = [], []
@@ -40,10 +40,8 @@ class Study:
                 f"{recording.path} has no markers, so it cannot be aligned. {' '.join(recording.notes)} "
                 f"If some of its channels ({recording.names}) hold them, name those in scoring.toml."
             )
-        for source in tried:
-            with suppress(StopIteration):
-                others = (each for each in self.sessions if each not in own)
-                other = next(each for each in others if self._try([each], recording, *source)[0])
+        for source, other in product(tried, self.sessions):
+            if other not in own and self._try([other], recording, *source)[0]:
                 raise _someone_elses(recording, other.header.participant, owner)
         whose = f"{owner}'s session: {reasons[0]}" if owner else "any session, and its name holds no ID"
         raise FeargenError(
@@ -64,19 +62,28 @@ class Study:
 
 
 def _one_person(recording: Recording, found: Fits, owner: str | None) -> Fits:
-    def merit(person: str) -> tuple[int, int]:
-        theirs = [fit for session, fit in found.items() if session.header.participant == person]
-        return -sum(len(fit.breaks_s) for fit in theirs), sum(fit.matched for fit in theirs)
-
-    people = sorted({session.header.participant for session in found})
-    best = [person for person in people if merit(person) == max(map(merit, people))]
-    if owner is not None and owner not in best:
-        raise _someone_elses(recording, best[0], owner)
-    if owner is None and len(best) > 1:
-        raise FeargenError(f"{recording.path} fits each of {name_some(best)}. Put the right ID in its name.")
-    return {
-        session: fit for session, fit in found.items() if session.header.participant == (owner or best[0])
+    """Of sessions that lay claim to the same markers, the one that explains them best keeps them."""
+    best = {
+        each: fit for each, fit in found.items() if not any(_beats(other, fit) for other in found.values())
     }
+    people = sorted({session.header.participant for session in best})
+    if owner is not None and owner not in people:
+        raise _someone_elses(recording, people[0], owner)
+    kept = {each: fit for each, fit in best.items() if owner in (None, each.header.participant)}
+    if any(_overlap(*pair) for pair in combinations(kept.values(), 2)):
+        raise FeargenError(
+            f"{recording.path} fits {name_some(each.path.name for each in kept)} equally well. Put the right "
+            "ID in its name, and keep only one copy of each session in the folder."
+        )
+    return kept
+
+
+def _overlap(one: Alignment, other: Alignment) -> bool:
+    return one.span_s[0] < other.span_s[1] and other.span_s[0] < one.span_s[1]
+
+
+def _beats(one: Alignment, other: Alignment) -> bool:
+    return _overlap(one, other) and (-len(one.breaks_s), one.matched) > (-len(other.breaks_s), other.matched)
 
 
 def _someone_elses(recording: Recording, person: str, owner: str | None) -> FeargenError:

@@ -20,7 +20,11 @@ for (const cells of study.corrections) {
 let person, measure, trials, opened, clickedOnset = null, unsaved = false;
 
 const keyOf = (trial) => [person.participant, person.session, measure, trial].join();
-const levels = (trial) => Array.from(atob(trial.trace), (byte) => trial.low + byte.charCodeAt(0) / 255 * (trial.high - trial.low));
+
+function levels(trial) {
+  const bytes = Uint8Array.from(atob(trial.trace), (letter) => letter.charCodeAt(0));
+  return Array.from(new Uint16Array(bytes.buffer), (step) => trial.low + step / 65535 * (trial.high - trial.low));
+}
 
 function levelAt(trial, time) {
   const [start, end] = study.measures[measure].span, values = levels(trial);

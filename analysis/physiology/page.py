@@ -95,9 +95,9 @@ def _trial(number: int, trial: dict[str, Any], measure: str, response: Response)
     }
     values = {"amplitude": response.amplitude, "onset": response.onset_s, "peak": response.peak_s}
     if len(response.trace):
-        # One byte a point keeps the page small, and is finer than a screen shows it.
+        # Two bytes a point keep the page small.
         low, high = float(response.trace.min()), float(response.trace.max())
-        levels = np.rint((response.trace - low) / ((high - low) or 1) * 255).astype(np.uint8)
+        levels = np.rint((response.trace - low) / ((high - low) or 1) * 65535).astype("<u2")
         shown["trace"] = base64.b64encode(levels.tobytes()).decode()
         values |= {"low": low, "high": high}
     return shown | {name: round(float(value), 4) for name, value in values.items() if np.isfinite(value)}

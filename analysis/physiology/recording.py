@@ -12,7 +12,8 @@ import numpy as np
 
 from feargen.errors import FeargenError, name_some
 
-MOST_SAMPLES = 200_000_000
+_MOST_SAMPLES = 200_000_000
+_PART_SAMPLES = 200_000
 
 
 class Marker(NamedTuple):
@@ -39,16 +40,16 @@ class Channel:
         samples = self.samples()
         if self.times_s is None:
             return samples
-        slots = np.rint(self.times_s * self.rate_hz).astype(int)
-        if slots.max() > MOST_SAMPLES:
-            raise FeargenError(
-                f"The times of channel {self.name} span {self.times_s.max() / 3600:.0f} hours."
-            )
-        even = np.full(slots.max() + 1, np.nan, np.float32)
-        # Where the rate wavers, a sample also stands for the slot that its successor skips.
-        even[slots[:-1][np.diff(slots) == 2] + 1] = samples[:-1][np.diff(slots) == 2]
-        even[slots] = samples
-        return even
+        last = round(self.times_s.max() * self.rate_hz)
+        if last > _MOST_SAMPLES:
+            raise FeargenError(f"The times of {self.name} jump by days. Export the part that you need.")
+        even = np.full(last + 2, np.nan, np.float32)
+        for part in parts(len(samples)):
+            slots = np.rint(self.times_s[part] * self.rate_hz).astype(int)
+            # Where the rate wavers, a sample also stands for a slot that its successor skips.
+            even[slots + 1] = samples[part]
+            even[slots] = samples[part]
+        return even[:-1]
 
 
 @dataclass(frozen=True)
@@ -84,6 +85,11 @@ class Recording:
     @property
     def names(self) -> str:
         return name_some((f'"{channel.name}"' for channel in self.channels), 20)
+
+
+def parts(length: int) -> Iterator[slice]:
+    """Short pieces of a long signal, so that work on it needs no more copies of the whole."""
+    return (slice(start, min(start + _PART_SAMPLES, length)) for start in range(0, length, _PART_SAMPLES))
 
 
 def named_apart(channels: Iterable[Channel]) -> list[Channel]:

@@ -58,7 +58,7 @@ class Scores:
         if self.corrections:
             lines.append(f"Corrections by hand: {len(self.corrections)}.")
         warnings = zip(self.sessions, self.quality["warnings"], strict=True)
-        lines += [f"{each.session.path.stem}: {text}." for each, text in warnings if text and each.fits]
+        lines += [f"{each.session.header.label}: {text}." for each, text in warnings if text and each.fits]
         return "\n".join(lines)
 
     def save(self, out: Path | str) -> None:

@@ -83,6 +83,7 @@ def score_study(
     kept = {session.path.resolve() for session in screened_sessions([sessions]).kept}
     study = Study(try_sessions(find_sessions(folder))[0])
     scored = {each: ScoredSession(each) for each in study.sessions if each.path.resolve() in kept}
+    _check_each_once(scored.values())
     withdrawn = read_ledger(folder).withdrawn.values()
     everyone = {*(session.header.participant for session in study.sessions), *withdrawn}
     corrections = read_corrections(folder / CORRECTIONS_FILE, everyone)
@@ -111,15 +112,24 @@ def score_study(
     results = sorted(scored.values(), key=lambda each: (natural_key(each.key[0]), each.key[1]))
     if not any(each.measured for each in results):
         rest = [f"{len(refused) - 5} more recordings were refused."] if len(refused) > 5 else []
-        none = f"{recordings} holds no recording ({', '.join(SUFFIXES)}) of anyone kept in {sessions}."
+        none = f"{recordings} holds nothing to score ({', '.join(SUFFIXES)}) for anyone kept in {sessions}."
         raise FeargenError("\n".join([*refused[:5], *rest]) or none)
-    if absent := [each.session.path.stem for each in results if not each.fits]:
+    if absent := [each.session.header.label for each in results if not each.fits]:
         log.warning(f"No recording was scored for {name_some(absent, 40)}.")
     _correct(results, corrections, rules)
     scores = Scores(results, rules, corrections, refused, recordings, sorted(everyone - set(withdrawn)))
     if out is not None:
         scores.save(out)
     return scores
+
+
+def _check_each_once(sessions: Iterable[ScoredSession]) -> None:
+    paths: dict[tuple[str, int], Path] = {}
+    for each in sessions:
+        if (first := paths.setdefault(each.key, each.session.path)) != each.session.path:
+            raise FeargenError(
+                f"{first} and {each.session.path} are the same person's session. Move one away."
+            )
 
 
 def _check_not_misplaced(names: Iterable[str], study: Path, elsewhere: Iterable[Path]) -> None:
@@ -178,7 +188,8 @@ def _score_file(
             except FeargenError as error:
                 raise FeargenError(f'{path}, channel "{channel.name}": {error}') from error
             facts = {"channel": channel.name, "rate_hz": channel.rate_hz, **measured.facts}
-            found.append((session, measure, replace(measured, facts=facts)))
+            if measured.automatic:  # A session may have no probes.
+                found.append((session, measure, replace(measured, facts=facts)))
         del signal
     for session, measure, measured in found:
         scored[session].fits[name] = fits[session]

@@ -41,7 +41,7 @@ class ChannelSettings(Section):
     gain: Positive = 1
 
 
-class StartleSettings(ChannelSettings):
+class StartleRules(Section):
     delay_ms: Annotated[float, Field(ge=-500, le=500)] = 0
     band_hz: Range = (28, 500)
     remove_hum: bool = True
@@ -62,10 +62,10 @@ class StartleSettings(ChannelSettings):
         return self
 
 
-class SkinConductanceSettings(ChannelSettings):
+class SkinConductanceRules(Section):
     smoothing_hz: Annotated[float, Field(ge=0.1, le=10)] = 1
     onset_s: Range = (0.9, 3.5)
-    longest_rise_s: Annotated[float, Field(ge=1, le=20)] = 6
+    longest_rise_s: Annotated[float, Field(ge=1, le=60)] = 15
     least_us: NotNegative = 0.02
     quiet_before_s: Annotated[float, Field(ge=0, le=30)] = 2.6
     range_correction: bool = False
@@ -75,6 +75,14 @@ class SkinConductanceSettings(ChannelSettings):
         if self.onset_s[1] > 30:
             raise ValueError("onset_s must end within 30; it is in seconds")
         return self
+
+
+class StartleSettings(StartleRules, ChannelSettings):
+    pass
+
+
+class SkinConductanceSettings(SkinConductanceRules, ChannelSettings):
+    pass
 
 
 class ScoringSettings(Section):

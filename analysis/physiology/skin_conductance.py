@@ -19,14 +19,15 @@ from feargen.analysis.physiology.responses import (
     numbers,
     response_table,
 )
-from feargen.analysis.physiology.settings import SkinConductanceSettings
+from feargen.analysis.physiology.settings import SkinConductanceRules
 from feargen.settings import validate
 
 _LEAST_RATE_HZ = 2
 _WORKING_RATE_HZ = 100
 # Smoothing moves a trough ahead of a sudden rise by up to this long, so onsets are read from a sharper copy.
 _SMEAR_S = 0.5
-_SHARP_SD_S = 0.05
+_SHARP_SD_S = 0.04
+_SHOWN_RISE_S = 6
 _CLIPPED_S = 1.5
 _NO_CONTACT_US = 0.05
 _JUMP_S = 0.05
@@ -68,13 +69,13 @@ def score_skin_conductance(
         A row for each onset, in order. `amplitude` is in µS from trough to peak: 0 for no response, and NaN
         for a rejected trial, whose reason is in `rejected`. `onset_s` and `peak_s` count from the stimulus.
     """
-    settings = validate(SkinConductanceSettings, rules, "score_skin_conductance")
+    settings = validate(SkinConductanceRules, rules, "score_skin_conductance")
     times_s = numbers(onsets_s, "onsets_s"), numbers(disturbances_s, "disturbances_s")
     return response_table(find_responses(numbers(signal_us, "signal_us"), rate_hz, *times_s, settings))
 
 
-def trace_times_s(settings: SkinConductanceSettings) -> np.ndarray:
-    return np.arange(-10, 10 * (settings.onset_s[1] + settings.longest_rise_s) + 1) / 10
+def trace_times_s(settings: SkinConductanceRules) -> np.ndarray:
+    return np.arange(-10, 10 * (settings.onset_s[1] + _SHOWN_RISE_S) + 1) / 10
 
 
 def find_responses(
@@ -82,7 +83,7 @@ def find_responses(
     rate_hz: float,
     onsets_s: np.ndarray,
     disturbances_s: np.ndarray,
-    settings: SkinConductanceSettings,
+    settings: SkinConductanceRules,
 ) -> list[Response]:
     check_rate(rate_hz, _LEAST_RATE_HZ, "Skin conductance")
     recorded = (onsets_s >= 0) & (onsets_s + settings.onset_s[1] < len(signal_us) / rate_hz)
@@ -127,7 +128,8 @@ def _prepared(signal_us: np.ndarray, rate_hz: float, smoothing_hz: float) -> _Si
     if smoothing_hz < rate_hz / 2:
         low_pass = butter(2, smoothing_hz, fs=rate_hz, output="sos")
         smooth = sosfiltfilt(low_pass, filled, padlen=min(len(raw) - 1, round(3 * rate_hz)))
-    return _Signal(times_s, raw, smooth, gaussian_filter1d(filled, _SHARP_SD_S * rate_hz), rate_hz)
+    sharp = gaussian_filter1d(filled, _SHARP_SD_S * rate_hz, truncate=2.5)
+    return _Signal(times_s, raw, smooth, sharp, rate_hz)
 
 
 def _rises(signal: _Signal) -> np.ndarray:
@@ -137,7 +139,7 @@ def _rises(signal: _Signal) -> np.ndarray:
 
 
 def _largest(
-    signal: _Signal, rises: np.ndarray, event_s: float, until_s: float, settings: SkinConductanceSettings
+    signal: _Signal, rises: np.ndarray, event_s: float, until_s: float, settings: SkinConductanceRules
 ) -> tuple[float, float, float]:
     """The amplitude, onset and peak of the largest rise that starts in the window."""
     start, end = (signal.at(event_s + bound_s) for bound_s in settings.onset_s)
@@ -145,16 +147,22 @@ def _largest(
     largest = 0.0, np.nan, np.nan
     for trough, peak in rises[(rises[:, 1] > start) & (rises[:, 0] < end)]:
         peak = min(peak, signal.at(until_s), end + longest)
-        # The onset is the last moment before the steepest part at which the signal was not rising.
-        steepest = trough + np.diff(signal.smooth[trough : peak + 1]).argmax()
-        resting = np.flatnonzero(np.diff(signal.sharp[trough : steepest + 1]) <= 0)
-        onset = trough + (resting[-1] + 1 if len(resting) else 0)
-        peak = min(peak, onset + longest)
-        foot = max(trough, onset - round(_SMEAR_S * signal.rate_hz))
-        amplitude = signal.smooth[peak] - signal.smooth[foot]
-        if start <= onset < end and amplitude >= settings.least_us and amplitude > largest[0]:
-            largest = amplitude, signal.times_s[onset], signal.times_s[peak]
+        # Two responses can share one rise of the smoothed signal, so it is taken apart from its end.
+        while peak > max(trough, start):
+            onset = _onset(signal, trough, peak)
+            foot, top = max(trough, onset - round(_SMEAR_S * signal.rate_hz)), min(peak, onset + longest)
+            amplitude = signal.smooth[top] - signal.smooth[foot]
+            if start <= onset < end and amplitude >= settings.least_us and amplitude > largest[0]:
+                largest = amplitude, signal.times_s[onset], signal.times_s[top]
+            peak = foot
     return largest
+
+
+def _onset(signal: _Signal, trough: int, peak: int) -> int:
+    """The last moment before the steepest part of a rise at which the signal was not rising."""
+    steepest = trough + int(np.diff(signal.smooth[trough : peak + 1]).argmax())
+    resting = np.flatnonzero(np.diff(signal.sharp[trough : steepest + 1]) <= 0)
+    return trough + (int(resting[-1]) + 1 if len(resting) else 0)
 
 
 @dataclass(frozen=True)

@@ -19,7 +19,7 @@ from feargen.analysis.physiology.responses import (
     numbers,
     response_table,
 )
-from feargen.analysis.physiology.settings import StartleSettings
+from feargen.analysis.physiology.settings import StartleRules
 from feargen.settings import validate
 
 LEAST_RATE_HZ = 250
@@ -60,12 +60,12 @@ def score_startle(
         A row for each probe, in order. `amplitude` is in µV above the baseline: 0 for no response, and NaN
         for a rejected probe, whose reason is in `rejected`. `onset_s` and `peak_s` count from the probe.
     """
-    settings = validate(StartleSettings, rules, "score_startle")
+    settings = validate(StartleRules, rules, "score_startle")
     times_s = numbers(probes_s, "probes_s"), numbers(shocks_s, "shocks_s")
     return response_table(find_blinks(numbers(signal_uv, "signal_uv"), rate_hz, *times_s, settings).responses)
 
 
-def trace_times_s(settings: StartleSettings) -> np.ndarray:
+def trace_times_s(settings: StartleRules) -> np.ndarray:
     return np.arange(-round(settings.baseline_ms / 2) * 2 - 50, settings.latest_peak_ms + 101, 2) / 1000
 
 
@@ -74,7 +74,7 @@ def find_blinks(
     rate_hz: float,
     probes_s: np.ndarray,
     shocks_s: np.ndarray,
-    settings: StartleSettings,
+    settings: StartleRules,
 ) -> Blinks:
     check_rate(rate_hz, LEAST_RATE_HZ, "Startle EMG")
     probes_s = probes_s + settings.delay_ms / 1000
@@ -133,7 +133,7 @@ def _faults(raw: np.ndarray, window: np.ndarray, signal_uv: np.ndarray) -> np.nd
 
 
 def _envelopes(
-    raw: np.ndarray, times_s: np.ndarray, rate_hz: float, settings: StartleSettings
+    raw: np.ndarray, times_s: np.ndarray, rate_hz: float, settings: StartleRules
 ) -> tuple[np.ndarray, np.ndarray]:
     """The filtered, rectified and smoothed epochs, and the RMS of the hum in each."""
     band_hz = settings.band_hz[0], min(settings.band_hz[1], 0.45 * rate_hz)
@@ -168,7 +168,7 @@ def _blink(
     level_uv: float,
     least_uv: float,
     usual_level_uv: float,
-    settings: StartleSettings,
+    settings: StartleRules,
 ) -> Response:
     ms = times_s * 1000
     earliest_ms, latest_ms = settings.onset_ms

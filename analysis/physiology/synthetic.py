@@ -11,6 +11,7 @@ from feargen.analysis.physiology.recording import reading
 from feargen.errors import FeargenError, name_some
 from feargen.records import CS_MINUS, CS_PLUS, HABITUATION, PRACTICE
 from feargen.session_file import Session, read_session
+from feargen.stimuli.dimension import difference
 
 EMG_RATE_HZ, EDA_RATE_HZ = 1000, 50
 # Planted fear halves every quarter of the dimension, and adds this share to a blink at the CS+.
@@ -63,7 +64,8 @@ def _events(session: Session, gradient: bool, rng: np.random.Generator) -> pd.Da
     """The events on the recorder's clock, with the `gain` that fear and habituation give each response."""
     trials = shown_trials(session).set_index("trial")
     feared = trials["value"][trials["role"] == CS_PLUS].unique()
-    distance = np.abs(trials["value"].to_numpy()[:, None] - feared).min(axis=1, initial=np.inf)
+    distances = np.abs(difference(trials["value"].to_numpy()[:, None], feared, session.header.period))
+    distance = distances.min(axis=1, initial=np.inf)
     trials["fear"] = np.nan_to_num(0.5 ** (_HALVINGS_OVER_SPAN * distance / session.header.span))
     trials.loc[trials["phase"].isin([HABITUATION, PRACTICE]), "fear"] = 0
     events = session_events(session).join(trials[["role", "probe", "fear"]], on="trial")

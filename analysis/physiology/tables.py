@@ -8,7 +8,7 @@ import numpy as np
 import pandas as pd
 
 from feargen.analysis.physiology.alignment import Alignment
-from feargen.analysis.physiology.events import session_number, shown_trials
+from feargen.analysis.physiology.events import shown_trials
 from feargen.analysis.physiology.measures import PROBE_NOT_SENT, SCR, STARTLE, Measured
 from feargen.analysis.physiology.responses import CLIPPED, NOT_RECORDED, response_table
 from feargen.analysis.physiology.settings import ScoringSettings
@@ -33,7 +33,7 @@ class ScoredSession:
 
     @property
     def key(self) -> tuple[str, int]:
-        return self.session.header.participant, session_number(self.session)
+        return self.session.header.participant, self.session.header.session
 
 
 def score_table(sessions: Sequence[ScoredSession], settings: ScoringSettings) -> pd.DataFrame:

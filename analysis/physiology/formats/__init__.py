@@ -40,7 +40,8 @@ def read_recording(path: Path | str, *, rate_hz: float | None = None) -> Recordi
     suffix = path.suffix.lower()
     if suffix not in SUFFIXES:
         raise FeargenError(
-            f"{path} is in a format that feargen does not read. Give one of {', '.join(SUFFIXES)}."
+            f"{path} is not a file that feargen opens as a recording. Give one of {', '.join(SUFFIXES)} "
+            "(for BrainVision the .vhdr), or export it as one."
         )
     with reading(path):
         recording = READERS[suffix](path) if suffix in READERS else text.read(path, rate_hz)

@@ -11,7 +11,7 @@ from pathlib import Path
 import numpy as np
 import pandas as pd
 
-from feargen.analysis.physiology.formats.time_stamps import steady_times
+from feargen.analysis.physiology.formats.time_stamps import steady
 from feargen.analysis.physiology.recording import Channel, Marker, Recording
 from feargen.analysis.tables.spelling import MISSING, number
 from feargen.errors import FeargenError
@@ -64,8 +64,8 @@ def _timing(stamps_s: np.ndarray) -> tuple[np.ndarray | None, float]:
     some = np.arange(0, len(stamps_s), 97)
     if np.abs(stamps_s[some] - some * step_s).max() <= 0.0011:
         return None, round(1 / step_s, 4)
-    times_s, rate_hz = steady_times(stamps_s)
-    return times_s - times_s.min(), rate_hz
+    rate_hz = steady(stamps_s)
+    return stamps_s - stamps_s.min(), rate_hz
 
 
 def _columns(
@@ -73,7 +73,10 @@ def _columns(
 ) -> tuple[list[np.ndarray], list[tuple[int, str]]]:
     """Each column's numbers, and the rows that hold a word, which is a marker."""
     count = len(layout.labels)
-    pieces: list[list[np.ndarray]] = [[] for _ in range(count)]
+    with path.open(encoding=layout.encoding, errors="replace") as file:
+        most_rows = 1 + sum(text.count("\n") for text in iter(partial(file.read, 2**20), ""))
+    columns = [np.empty(most_rows, float if index == clock else np.float32) for index in range(count)]
+    rows = 0
     words: list[tuple[int, str]] = []
     with pd.read_csv(
         path,
@@ -94,8 +97,9 @@ def _columns(
                     numbers = pd.to_numeric(cells.astype(str).str.replace(",", "."), errors="coerce")
                     is_new_word = numbers.isna() & cells.notna() & (cells != cells.shift())
                     words += cells[is_new_word].items() if index != clock else []
-                pieces[index].append(numbers.to_numpy(float if index == clock else np.float32, copy=True))
-    return [np.concatenate(pieces.pop(0)) for _ in range(count)], words
+                columns[index][rows : rows + len(part)] = numbers
+            rows += len(part)
+    return [column[:rows] for column in columns], words
 
 
 def _layout(path: Path) -> _Layout:
@@ -104,20 +108,14 @@ def _layout(path: Path) -> _Layout:
     with path.open(encoding=encoding, errors="replace") as file:
         # The one character beyond ASCII that a header needs is the µ of a unit.
         lines = [line.replace("\ufffd", "µ") for line in islice(file, _HEADER_WITHIN_ROWS)]
-    last = next((line for line in reversed(lines) if line.strip()), "")
-    separator = next((mark for mark in "\t;," if mark in last), " ")
+    # A file of one column has no separator, though its name may hold a space and its numbers a comma.
+    separator = next((mark for mark in "\t;, " if _is_table([_cells(line, mark) for line in lines], 2)), "\t")
     rows = [_cells(line, separator) for line in lines]
-    # The header is the last row, or two with the units, that has words where the samples have numbers.
-    numeric = [index for index, cell in enumerate(_cells(last, separator)) if _is_number(cell)]
-    worded = [
-        at
-        for at, row in enumerate(rows)
-        if numeric and any(row) and not any(_is_number(cell) for cell in row) and len(row) > numeric[-1]
-    ]
-    if not worded:
+    if not _is_table(rows, 1):
         raise FeargenError(
             f"{path} is not a table of samples. It needs a row of names, and under it a row for each sample."
         )
+    worded = _worded(rows)
     names = units = worded[-1]
     if names - 1 in worded and all(len(cell) < 13 for cell in rows[units]) and _has_units(rows[units]):
         names -= 1
@@ -126,6 +124,21 @@ def _layout(path: Path) -> _Layout:
         labels = [(name, unit.strip("()[]")) for (name, _), unit in zip(labels, rows[units], strict=False)]
     has_commas = separator != "," and any(re.search(r"\d,\d", line) for line in lines[units + 1 :])
     return _Layout(encoding, separator, "," if has_commas else ".", units + 1, labels)
+
+
+def _worded(rows: list[list[str]]) -> list[int]:
+    """The rows with words and no number. The header is the last of them, or the last two with the units."""
+    return [
+        at
+        for at, row in enumerate(rows)
+        if not MISSING.issuperset(map(str.lower, row)) and not any(map(_is_number, row))
+    ]
+
+
+def _is_table(rows: list[list[str]], least_columns: int) -> bool:
+    last, worded = next((row for row in reversed(rows) if any(row)), []), _worded(rows)
+    numeric = [index for index, cell in enumerate(last) if _is_number(cell)]
+    return bool(numeric and worded) and len(rows[worded[-1]]) > numeric[-1] and len(last) >= least_columns
 
 
 def _cells(line: str, separator: str) -> list[str]:

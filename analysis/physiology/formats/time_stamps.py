@@ -4,23 +4,24 @@ from itertools import pairwise
 
 import numpy as np
 
+from feargen.analysis.physiology.recording import parts
+
 _BLOCK_S = 1.0
 _LEAST_JUMP_S = 0.002
 _BLOCKS_A_KNOT = 10
 
 
-def steady_times(stamps_s: np.ndarray) -> tuple[np.ndarray, float]:
-    """Smooth times that keep the gaps where samples were dropped, and the real sampling rate.
+def steady(stamps_s: np.ndarray) -> float:
+    """Smooth the stamps in place, keeping the gaps where samples were dropped. Returns the real rate.
 
     A device samples steadily, so a lasting step in how far the stamps lag behind the count is a gap.
     """
     block = max(int(_BLOCK_S / _usual_step_s(stamps_s)), 1)
     edges = [0, *_gaps(stamps_s, block), len(stamps_s)]
-    times_s = np.empty(len(stamps_s))
     for start, end in pairwise(edges):
-        times_s[start:end] = _smooth(stamps_s[start:end], block * _BLOCKS_A_KNOT)
+        _smooth(stamps_s[start:end], block * _BLOCKS_A_KNOT)
     start, end = max(pairwise(edges), key=lambda piece: piece[1] - piece[0])
-    return times_s, float((end - 1 - start) / (times_s[end - 1] - times_s[start]))
+    return float((end - 1 - start) / (stamps_s[end - 1] - stamps_s[start]))
 
 
 def _usual_step_s(stamps_s: np.ndarray) -> float:
@@ -45,9 +46,9 @@ def _gaps(stamps_s: np.ndarray, block: int) -> list[int]:
     return sorted(gaps)
 
 
-def _smooth(stamps_s: np.ndarray, block: int) -> np.ndarray:
+def _smooth(stamps_s: np.ndarray, block: int) -> None:
     if len(stamps_s) < 2:
-        return stamps_s
+        return
     block = min(block, len(stamps_s) // 2)
     knots_s = stamps_s[: len(stamps_s) // block * block].reshape(-1, block).mean(axis=1)
     knots = np.arange(len(knots_s)) * block + (block - 1) / 2
@@ -55,7 +56,8 @@ def _smooth(stamps_s: np.ndarray, block: int) -> np.ndarray:
     before_s = knots_s[0] - (knots_s[1] - knots_s[0]) * 2
     after_s = knots_s[-1] + (knots_s[-1] - knots_s[-2]) * 2
     knots = np.r_[knots[0] - 2 * block, knots, knots[-1] + 2 * block]
-    return np.interp(np.arange(len(stamps_s), dtype=float), knots, np.r_[before_s, knots_s, after_s])
+    for part in parts(len(stamps_s)):
+        stamps_s[part] = np.interp(np.arange(part.start, part.stop), knots, np.r_[before_s, knots_s, after_s])
 
 
 def _block_medians(values: np.ndarray, block: int) -> np.ndarray:

@@ -7,7 +7,7 @@ from typing import Any
 
 import numpy as np
 
-from feargen.analysis.physiology.formats.time_stamps import steady_times
+from feargen.analysis.physiology.formats.time_stamps import steady
 from feargen.analysis.physiology.recording import Channel, Marker, Recording
 
 
@@ -18,13 +18,19 @@ def read(path: Path) -> Recording:
     # pyxdf's own smoothing draws one line through dropped samples, which misplaces all the others.
     streams, _ = pyxdf.load_xdf(path, dejitter_timestamps=False)
     streams = [stream for stream in streams if len(stream["time_stamps"])]
-    signals = [(stream, *steady_times(stream["time_stamps"])) for stream in streams if _is_signal(stream)]
+    signals = [
+        (stream, stream["time_stamps"], steady(stream["time_stamps"]))
+        for stream in streams
+        if _is_signal(stream)
+    ]
     start_s = min((times_s.min() for _, times_s, _ in signals), default=0.0)
     channels = []
     for stream, times_s, rate_hz in signals:
         times_s -= start_s
         for index, (name, unit) in enumerate(_labels(stream)):
-            samples = partial(np.array, stream["time_series"][:, index], float)
+            samples = partial(
+                np.array, stream["time_series"][:, index], np.result_type(stream["time_series"], "f4")
+            )
             channels.append(Channel(name, unit, rate_hz, len(times_s), samples, times_s))
     markers = [
         Marker(float(time_s - start_s), str(values[0]))
