@@ -19,9 +19,10 @@ from feargen.errors import name_some
 _MOST_CODES_A_SIDE = 3
 # The gap that gives a number of this look away, as a share of the range of the other values.
 _GAP_BY_LOOK = (
-    (re.compile(r"-?(9{2,}[6-9]|([678])\2{2,}|9{2,}\.9+)|-(9[6-9]|([678])\4|9\.9+)"), 0.2),
+    (re.compile(r"-?(9{2,}[89]|9{2,}\.9+)|-(9[6-9]|([678])\3+|9\.9+)"), 0.2),
     (re.compile(r"99|9\.99+"), 0.33),
-    (re.compile(r"9[78]|77|88|-?([1-5])\1{2,}|-([1-5])\2|-10+"), 1.5),
+    (re.compile(r"-?(9{2,}[67]|([678])\2{2,})"), 0.7),
+    (re.compile(r"9[78]|77|88|-?([1-5])\1{2,}|-([1-5])\2|-10+"), 2.0),
 )
 _WORDS_FOR_MISSING = {"missing", "miss", "mv", "unknown", "refused", "?", "??", "fehlend", "onbekend", "k.a."}
 
@@ -36,15 +37,18 @@ def suspect_numbers(values: np.ndarray, *, by_look_only: bool = False) -> list[f
         if len(found) < low + high < len(distinct):
             outer = [*range(low), *range(len(distinct) - high, len(distinct))]
             rest = distinct[inner], counts[inner]
-            if all(_is_code(distinct[i], counts[i], *rest, by_look_only) for i in outer):
+            if all(_is_code(distinct[i], counts[i], *rest, len(outer), by_look_only) for i in outer):
                 found = distinct[outer].tolist()
     return found
 
 
-def _is_code(value: float, count: int, rest: np.ndarray, counts: np.ndarray, by_look_only: bool) -> bool:
-    text, width, others = f"{value:.15g}", rest[-1] - rest[0], counts.sum()
+def _is_code(
+    value: float, count: int, rest: np.ndarray, counts: np.ndarray, suspects: int, by_look_only: bool
+) -> bool:
+    """`rest` and `counts` are the other distinct values, and how often each occurs."""
+    width, others = rest[-1] - rest[0], counts.sum()
     gap = max(value - rest[-1], rest[0] - value)
-    needed = next((share for look, share in _GAP_BY_LOOK if look.fullmatch(text)), np.inf)
+    needed = next((share for look, share in _GAP_BY_LOOK if look.fullmatch(f"{value:.15g}")), np.inf)
     if not width:  # Two groups may have any two numbers.
         return needed < 0.5 and gap > abs(value) / 2
     # Few values leave wide gaps by chance.
@@ -52,30 +56,43 @@ def _is_code(value: float, count: int, rest: np.ndarray, counts: np.ndarray, by_
         return True
     if by_look_only or value % 1 or count >= others:
         return False
-    is_whole = not (rest % 1).any()
-    if value < 0 <= rest[0]:  # Scores and sizes are never negative.
-        mostly_fractions = others >= 8 and counts[rest % 1 > 0].sum() > others / 2
-        if mostly_fractions or (gap >= 2 and (gap >= width / 2 or (gap >= 7 and value in (-1, -7, -8, -9)))):
-            return True
-    # The top of a short rating scale is well used, unlike the tail of a count.
-    top_is_used = counts[-1] >= max(2, others / 12) and counts[0] < 0.7 * others
-    is_short_scale = is_whole and 0 <= rest[0] <= 1 and rest[-1] <= 10 and top_is_used
-    if is_short_scale and value in (8, 9, 77, 88, 97, 98) and gap >= (2 if value == 9 else 3):
+    if value < 0 <= rest[0] and _is_impossibly_negative(value, rest, counts):
         return True
-    return _is_far_out(value, count, rest, others)
+    if value in (8, 9, 77, 88, 97, 98) and _is_beyond_a_short_scale(value, rest, counts):
+        return True
+    if count > 1 and len(rest) > 0.6 * others > 4:  # Real values that far out do not coincide.
+        return bool(gap > width and abs(value) > 2 * rest[-1])
+    return (suspects == 1 or count > 1) and _is_far_out(value, rest, others)
 
 
-def _is_far_out(value: float, count: int, rest: np.ndarray, others: int) -> bool:
+def _is_impossibly_negative(value: float, rest: np.ndarray, counts: np.ndarray) -> bool:
+    """Most scores and sizes cannot be negative. A score of change can, but then comes close to 0."""
+    gap, width, others = rest[0] - value, rest[-1] - rest[0], counts.sum()
+    if value not in (-1, -2, -7, -8, -9):
+        return bool(gap > width * (1 + 20 / others))
+    has_fractions = counts[rest % 1 > 0].sum() > others / 2
+    below_a_short_scale = value == -1 and rest[0] == 1 and rest[-1] <= 7 and others >= 11
+    return bool(others >= 7 and (has_fractions or gap >= 8 or below_a_short_scale))
+
+
+def _is_beyond_a_short_scale(value: float, rest: np.ndarray, counts: np.ndarray) -> bool:
+    """A rating scale starts at 1 or has a well-used top. A count starts at 0 and has a thin tail."""
+    others = counts.sum()
+    if (rest % 1).any() or rest[-1] > 10 or value - rest[-1] < (2 if value == 9 else 3):
+        return False
+    top_is_used = counts[-1] >= max(3, others / 8) and counts[0] < 0.75 * others
+    return bool((rest[0] == 1 and others >= 7) or (rest[0] == 0 and top_is_used and value > 8))
+
+
+def _is_far_out(value: float, rest: np.ndarray, others: int) -> bool:
     """Any number can be a code, if even a skewed variable would not reach it."""
     width, gap = rest[-1] - rest[0], max(value - rest[-1], rest[0] - value)
     by_chance = 100 / (others - 1) ** 2
-    if count > 1 and len(rest) > 0.6 * others > 4:  # Real values that far out do not coincide.
-        return bool(gap > width)
-    if gap < (3 + by_chance) * width:
-        return False
-    positive = rest[rest > 0]
     if value < rest[0] or rest[0] < 0:
         return bool(gap > (6 + by_chance) * width)
+    if gap < (3 + by_chance) * width or value < 3 * rest[-1]:
+        return False
+    positive = rest[rest > 0]
     log_width = np.log(positive[-1] / positive[0]) + (rest[0] == 0) * 2
     return bool(np.log(value / positive[-1]) > (0.6 + by_chance) * log_width)
 

@@ -190,6 +190,9 @@ def _word_problems(mapping: Mapping) -> dict[str, bool]:
     }
     for key, names in mapping.columns.items():
         problems[f"columns.{key}: name one column"] = key in REQUIRED_COLUMNS and not names
+    problems["roles.ignore: it holds for every arm. Give a list"] = isinstance(
+        mapping.roles.get("ignore"), dict
+    )
     ours = {name_key(column) for column in (*COLUMNS, *OPTIONAL_COLUMNS)}
     for name in mapping.outcomes:
         problems[f"outcomes.{name}: the trial table has this column. Choose another name"] = (

@@ -26,7 +26,7 @@ _OR_ELSE = {
 
 def trial_rows(sheet: Sheet, mapping: Mapping) -> tuple[Sheet, Mapping, dict[str, str]]:
     """The rows to read, the mapping with what the layout implies, and the sheet's name for each column."""
-    psychopy = is_psychopy(sheet)
+    psychopy = is_psychopy(sheet) and not sheet.has(COLUMNS)
     if psychopy:
         sheet = from_psychopy(sheet, ["expectancy", "perceived", *mapping.column_names()])
     if mapping.wide:
