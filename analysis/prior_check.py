@@ -11,11 +11,10 @@ from feargen.analysis.figures.ratings import STEPS, name_positions
 from feargen.analysis.figures.style import INK, Look, legend_above, new_figure, save_figure, styled
 from feargen.analysis.figures.summaries import generalization_rows, position_names
 from feargen.analysis.mixture.data import model_data
-from feargen.analysis.mixture.equations import PARAMETERS
-from feargen.analysis.mixture.forward import PeopleSource
+from feargen.analysis.mixture.forward import draw_populations, draw_values
+from feargen.analysis.mixture.options import FitOptions
 from feargen.analysis.mixture.predictions import Predictor
-from feargen.analysis.mixture.priors import PriorChanges
-from feargen.analysis.mixture.spec import model_spec
+from feargen.analysis.mixture.spec import PriorChanges, model_spec
 from feargen.analysis.tables import Source, read_record
 from feargen.files import result_folder, write_table
 
@@ -66,12 +65,12 @@ class PriorCheck:
 def check_priors(
     inputs: Source,
     *,
-    model: str = "paper",
+    model: str = FitOptions.model,
     priors: PriorChanges = None,
-    similarity: str = "exponential",
+    similarity: str = FitOptions.similarity,
     mapping: str | Path | None = None,
     pool: bool = False,
-    seed: int = 0,
+    seed: int = FitOptions.seed,
 ) -> PriorCheck:
     """Simulate studies from the priors alone, with the trials and size ratings of `inputs`.
 
@@ -82,16 +81,10 @@ def check_priors(
     rows = generalization_rows(
         data.table.assign(expectancy=data.table["expectancy"].where(data.table["fitted"]))
     )
-    source, nobody_differs = PeopleSource(data.spec), pd.DataFrame(index=data.participants)
-    studies = [
-        source.draw(nobody_differs, each)
-        for each in np.random.default_rng(seed).integers(2**31, size=STUDIES)
-    ]
-    groups = np.array([people["group"].map(data.spec.group_names.index) for people in studies])
-    # Someone who cannot be perceptual has no perceptual distances, and goes by the physical ones.
-    groups[~data.possible[np.arange(groups.shape[1]), groups]] = data.spec.group_names.index("physical")
-    values = np.array([people[list(PARAMETERS)].to_numpy().T for people in studies])
-    ratings = Predictor(data, groups[None], values[None], seed).replicate(STUDIES)[:, rows.index]
+    rng = np.random.default_rng(seed)
+    nobody_differs = np.empty((len(data.participants), 0))
+    values = draw_values(data.spec, draw_populations(data.spec, STUDIES, rng), nobody_differs, rng)[1]
+    ratings = Predictor(data, values.swapaxes(0, 1)[None], seed).replicate(STUDIES)[:, rows.index]
     off_scale = (ratings < data.units.scale_min) | (ratings > data.units.scale_max)
     return PriorCheck(
         gradients=pd.DataFrame(ratings.T, index=rows.index).groupby(rows["position"]).mean().T,

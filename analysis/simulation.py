@@ -6,9 +6,8 @@ from operator import attrgetter
 import numpy as np
 import pandas as pd
 
-from feargen.analysis.mixture import equations as eq
-from feargen.analysis.mixture.data import model_data
 from feargen.analysis.mixture.groups import FLAT, LatentGroup
+from feargen.analysis.mixture.responses import answer_trials
 from feargen.analysis.mixture.spec import ModelSpec, model_spec
 from feargen.errors import FeargenError
 from feargen.protocols import Protocol, Schedule, make_schedule
@@ -230,32 +229,3 @@ def _ratings_on(protocol: Protocol, scale: str, table: pd.DataFrame, rng: np.ran
         share = 1 - table["threat"] if scale == "valence" else table["threat"]
         ratings = line.minimum + (line.maximum - line.minimum) * rng.normal(share, 0.1)
     return np.clip(np.round(np.asarray(ratings)), line.minimum, line.maximum)
-
-
-def answer_trials(
-    design: pd.DataFrame,
-    people: pd.DataFrame,
-    spec: ModelSpec,
-    rng: np.random.Generator,
-    *,
-    on_scale: bool = True,
-) -> pd.DataFrame:
-    """Give a trial table new expectancies and the `true_` columns. `on_scale` rounds and clips them."""
-    table = design.assign(expectancy=np.nan, simulated=True).reset_index(drop=True)
-    data = model_data(table.assign(row=table.index), spec)
-    groups = people["group"].map(data.spec.group_names.index)
-    values = people[list(eq.PARAMETERS)].astype(float)
-    expected = np.empty(len(table))
-    trials_of, modelled = table.groupby("participant").indices, data.table["row"].to_numpy()
-    for person, (name, rows) in enumerate(zip(data.participants, data.rows_by_person, strict=True)):
-        own = values.loc[name].to_numpy().reshape(-1, 1).copy()
-        path = eq.trajectories(data.trials, person, np.array([groups[name]]), own)[2, 0]
-        expected[trials_of[name]] = path[0]  # Practice teaches nothing, so it is rated like the first trial.
-        expected[modelled[rows]] = path[: len(rows)]
-    truth = people.loc[table["participant"]].reset_index(drop=True)
-    responses = rng.normal(expected, truth["sigma"])
-    table["expectancy"] = data.units.as_given(responses) if on_scale else data.units.from_model(responses)
-    table["true_group"] = truth["group"]
-    for name in eq.PARAMETERS:
-        table[f"true_{name}"] = truth[name] * data.units.factor(name)
-    return table

@@ -1,28 +1,29 @@
 """Comparing models by how well they predict held-out ratings.
 
 Every model is scored by the probability of the rating that was given, with the response rounded and clipped
-to the scale. A Normal density is never set beside a probability.
+to the scale. A Normal density is never set beside a probability. The robust model scores a rating given the
+person's earlier ones, never later ones.
 """
 
-import warnings
 from collections.abc import Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from pathlib import Path
 
 import numpy as np
 import pandas as pd
-from arviz_stats.base import array_stats
-from scipy.special import logsumexp
 
+from feargen.analysis.mixture.data import RATING_KEY
+from feargen.analysis.mixture.options import Progress, Sampling
+from feargen.analysis.mixture.posterior import Posterior
 from feargen.analysis.mixture.predictions import Predictor
+from feargen.analysis.mixture.psis import MAX_PARETO_K, smoothed_weights
 from feargen.analysis.mixture.results import MixtureFit
-from feargen.analysis.mixture.sampler import Progress, Sampling, sample
+from feargen.analysis.mixture.sampler import sample_people, threads
 from feargen.errors import FeargenError, collect_notes, note
 from feargen.files import result_folder, write_table
 
-MAX_PARETO_K = 0.7
 _MOST_REFITS = 4
-_RATING = ["participant", "trial", "expectancy"]
+_RATING = [*RATING_KEY, "expectancy"]
 
 
 @dataclass(frozen=True)
@@ -56,8 +57,8 @@ def compare_models(
     fits
         Two or more converged fits.
     folds
-        Use K-fold cross-validation for every rating. By default ArviZ's PSIS-LOO scores each rating, and only
-        those with a Pareto k above 0.7 are held out of refits.
+        Use K-fold cross-validation for every rating. By default PSIS-LOO scores each rating, and one whose
+        Pareto k is above 0.7 is held out of a refit of its own person.
     sampling, progress
         For the refits, as in `fit_mixture`.
     """
@@ -77,7 +78,9 @@ def compare_models(
         if any(fit.data.table["fitted"].sum() > len(common) for fit in fits):
             note(f"The models are compared on the {len(common)} ratings that all of them use.")
         for name, fit in zip(names, fits, strict=True):
-            rows = pd.MultiIndex.from_frame(fit.data.table[_RATING[:2]]).get_indexer(common.droplevel(2))
+            rows = pd.MultiIndex.from_frame(fit.data.table[RATING_KEY]).get_indexer(
+                common.droplevel("expectancy")
+            )
             scorer = _Scorer(name, fit, sampling or Sampling(), progress or (lambda stage, done: None))
             parts.append(common.to_frame(index=False).assign(model=name, **scorer.score(rows, folds)))
     pointwise = pd.concat(parts, ignore_index=True)
@@ -98,7 +101,7 @@ def _names(fits: Sequence[MixtureFit]) -> list[str]:
 def _common_ratings(fits: Sequence[MixtureFit]) -> pd.MultiIndex:
     rated = [fit.data.table.loc[fit.data.table["fitted"], _RATING] for fit in fits]
     everything = pd.concat(rated).drop_duplicates()
-    if everything.duplicated(_RATING[:2]).any() or len({fit.data.units for fit in fits}) > 1:
+    if everything.duplicated(RATING_KEY).any() or len({fit.data.units for fit in fits}) > 1:
         raise FeargenError("These fits are of different data, so they cannot be compared.")
     common = rated[0]
     for other in rated[1:]:
@@ -119,58 +122,69 @@ class _Scorer:
         """The held-out log probability of these rows of the fit's table, and how each was found."""
         elpd, pareto_k = np.full((2, len(self.fit.data.table)), np.nan)
         wanted = np.isin(np.arange(len(elpd)), rows)
-        if folds is None:
+        refitted = wanted
+        if folds:
+            self._cross_validate(self._deal(wanted, folds), elpd)
+        else:
             self._importance_sample(wanted, elpd, pareto_k)
-        refitted = wanted if folds else pareto_k > MAX_PARETO_K
-        if refitted.any():
-            self._cross_validate(refitted, folds or _MOST_REFITS, elpd)
+            if (refitted := pareto_k > MAX_PARETO_K).any():
+                self._refit_people(self._deal(refitted, _MOST_REFITS), elpd)
         return {"elpd": elpd[rows], "pareto_k": pareto_k[rows], "refitted": refitted[rows]}
 
     def _importance_sample(self, wanted: np.ndarray, elpd: np.ndarray, pareto_k: np.ndarray) -> None:
-        people = self.fit.data.rows_by_person
-        for person, rows in enumerate(people):
-            self.progress(f"Scoring {self.name}", person / len(people))
-            trials = np.flatnonzero(wanted[rows])
-            if not len(trials):
-                continue
-            # The weights undo the model's own likelihood; what they average is the rating's probability.
-            log_probability, log_likelihood = self.fit.predictor.log_scores(person).swapaxes(1, 2)[:, trials]
-            for trial, probabilities, likelihoods in zip(
-                trials, log_probability, log_likelihood, strict=True
-            ):
-                log_weights, pareto_k[rows[trial]] = _smoothed_weights(likelihoods)
-                probabilities += log_weights
-            elpd[rows[trials]] = logsumexp(log_probability, axis=1)
+        data, predictor = self.fit.data, self.fit.predictor
 
-    def _cross_validate(self, wanted: np.ndarray, folds: int, elpd: np.ndarray) -> None:
-        """Deal each person's ratings over the folds, so that a refit loses few of anyone's."""
-        fit, fold_of = self.fit, np.full(len(wanted), -1)
-        rng = np.random.default_rng(fit.seed)
-        for rows in fit.data.rows_by_person:
-            fold_of[rows[wanted[rows]]] = rng.permutation(wanted[rows].sum()) % folds
+        def score_person(person: int) -> None:
+            responses, rows = predictor.responses(person), data.rows_of(person)
+            own = wanted[rows]
+            # The weights undo the model's own likelihood; what they average is the rating's probability.
+            weights, pareto_k[rows][own] = smoothed_weights(responses.log_likelihoods[own])
+            elpd[rows][own] = np.log((weights * responses.probabilities[own]).sum(axis=1))
+
+        with threads(self.sampling.cores) as map_:
+            for done, _ in enumerate(map_(score_person, range(len(data.participants)))):
+                self.progress(f"Scoring {self.name}", done / len(data.participants))
+
+    def _deal(self, wanted: np.ndarray, folds: int) -> np.ndarray:
+        """Deal each person's ratings over the folds, so that a refit loses few of anyone's. -1 is in none."""
+        data, fold_of, rng = self.fit.data, np.full(len(wanted), -1), np.random.default_rng(self.fit.seed)
+        for rows in map(data.rows_of, range(len(data.participants))):
+            fold_of[rows][wanted[rows]] = rng.permutation(wanted[rows].sum()) % folds
+        return fold_of
+
+    def _cross_validate(self, fold_of: np.ndarray, elpd: np.ndarray) -> None:
         for fold in range(fold_of.max() + 1):
             self.progress(f"Refitting {self.name} without some ratings", fold / (fold_of.max() + 1))
-            held_out = fold_of == fold
-            data = fit.data.holding_out(held_out)
-            draws = sample(data, fit.design.matrix.to_numpy(), self.sampling, fit.seed + fold + 1, None)
-            if not draws.diagnostics.converged:
-                note(f"Refit {fold + 1} of {self.name} has not converged: {draws.diagnostics}.")
-            predictor = Predictor(data, draws.groups, draws.values, fit.seed)
-            for person, rows in enumerate(data.rows_by_person):
-                if len(trials := np.flatnonzero(held_out[rows])):
-                    logs = predictor.log_scores(person)[0][:, trials]
-                    elpd[rows[trials]] = logsumexp(logs, axis=0) - np.log(len(logs))
+            refit = self.fit.without(fold_of == fold, self.fit.seed + fold + 1, self.sampling)
+            if not refit.converged:
+                note(f"Refit {fold + 1} of {self.name} has not converged: {refit.diagnostics}.")
+            elpd[fold_of == fold] = _held_out_scores(refit.predictor, fold_of == fold)
+
+    def _refit_people(self, fold_of: np.ndarray, elpd: np.ndarray) -> None:
+        """Given the population, people are independent. So each fold of each person is refitted alone."""
+        self.progress(f"Refitting {self.name} without some ratings", 0)
+        fit, people, rows, held_out = self.fit, [], [], []
+        for person, own in enumerate(map(fit.data.rows_of, range(len(fit.data.participants)))):
+            for fold in range(fold_of[own].max() + 1):
+                people.append(person)
+                rows.append(np.arange(own.start, own.stop))
+                held_out.append(fold_of[own] == fold)
+        hidden = np.concatenate(held_out)
+        data = fit.data.of_people(np.array(people)).holding_out(hidden)
+        with threads(self.sampling.cores) as map_:
+            posterior = Posterior(data, fit.design.matrix.to_numpy()[people])
+            values = sample_people(posterior, fit.draws.population, fit.seed + 1, map_)
+        elpd[np.concatenate(rows)[hidden]] = _held_out_scores(Predictor(data, values, fit.seed), hidden)
 
 
-def _smoothed_weights(log_likelihood: np.ndarray) -> tuple[np.ndarray, float]:
-    if np.ptp(log_likelihood) < 0.1:
-        # Nearly even weights need no smoothing, and have no tail to fit.
-        return -log_likelihood - logsumexp(-log_likelihood), np.nan
-    try:
-        with warnings.catch_warnings(action="ignore"):
-            return array_stats.psislw(log_likelihood)
-    except ValueError:
-        return np.zeros(len(log_likelihood)), np.inf
+def _held_out_scores(predictor: Predictor, hidden: np.ndarray) -> np.ndarray:
+    """Draws that never saw the hidden ratings score each of them, given all that came before it."""
+    table, trials = predictor.data.table, predictor.data.trials
+    levels = np.where(hidden, predictor.data.units.to_levels(table["expectancy"].to_numpy()), trials.levels)
+    data = replace(predictor.data, trials=trials._replace(levels=levels.astype(np.int32)))
+    shown = replace(predictor, data=data)
+    chances = [shown.responses(person).probabilities.mean(axis=1) for person in range(len(data.participants))]
+    return np.log(np.concatenate(chances)[hidden])
 
 
 def _ranking(pointwise: pd.DataFrame) -> pd.DataFrame:

@@ -7,7 +7,8 @@ import numpy as np
 import pandas as pd
 
 from feargen.analysis.mixture.covariates import Design
-from feargen.analysis.mixture.links import learning_mean, rate_ratio, shares_by_person
+from feargen.analysis.mixture.links import above_person, effect_ratio, shares_by_person
+from feargen.analysis.mixture.parameters import PARAMETERS
 from feargen.analysis.mixture.spec import ModelSpec
 
 EFFECT_COLUMNS = [
@@ -48,14 +49,35 @@ def _outcomes(
     rows, counts = np.unique(matrix, axis=0, return_counts=True)
     weights, outcomes = counts / counts.sum(), {}
     if "group" in spec.effects_on:
-        shares = weights @ shares_by_person(np, population["pi"], population["group_effect"], rows)
+        shares = weights @ shares_by_person(np, population, rows)
         for index, name in enumerate(spec.group_names):
             outcomes[f"p_{name}", "percentage points"] = 100 * shares[:, index]
     if "alpha" in spec.effects_on:
-        means = learning_mean(np, population["alpha_mu"][:, None], population["alpha_effect"], rows)
+        means = above_person(np, PARAMETERS["alpha"], population, rows)[0]
         outcomes["alpha", "difference"] = means @ weights
     if "lambda" in spec.effects_on:
         outcomes["lambda", "ratio"] = np.exp(
-            np.log(rate_ratio(np, population["lambda_effect"], rows)) @ weights
+            np.log(effect_ratio(np, population["lambda_effect"], rows)) @ weights
         )
+    if "perceptual_weight" in spec.effects_on:
+        outcomes["perceptual_weight", "difference"] = _mean_weights(spec, rows, population) @ weights
     return outcomes
+
+
+def _mean_weights(spec: ModelSpec, rows: np.ndarray, population: Mapping[str, np.ndarray]) -> np.ndarray:
+    """The mean weight of physical and perceptual generalizers together, by draw and row of the design.
+
+    An effect on the weight also moves people between these groups, so one within them would say little.
+    """
+    from feargen.analysis.mixture.forward import quantile
+
+    parameter, shares = PARAMETERS["perceptual_weight"], shares_by_person(np, population, rows)
+    median, spread = above_person(np, parameter, population, rows)
+    nodes, node_weights = np.polynomial.legendre.leggauss(5)
+    total, mass = np.zeros(median.shape), np.full(median.shape, 1e-300)
+    for index, group in enumerate(spec.groups):
+        if cut := spec.range_of(parameter.name, group):
+            values = quantile(parameter.family, median[..., None], spread[..., None], *cut, (nodes + 1) / 2)
+            total += shares[..., index] * (values @ node_weights / 2)
+            mass += shares[..., index]
+    return total / mass

@@ -1,45 +1,84 @@
-"""Drawing people from the PyMC model: from its priors, or from a population that is given."""
+"""Drawing people from the model: from its priors, or from a population that is given."""
 
+import math
 from collections.abc import Mapping
 
 import numpy as np
 import pandas as pd
-import pymc as pm
+from scipy import special
 
-from feargen.analysis.mixture.equations import PARAMETERS
-from feargen.analysis.mixture.model import prior_model
+from feargen.analysis.mixture.kernel import families
+from feargen.analysis.mixture.links import above_person, shares_by_person
+from feargen.analysis.mixture.parameters import PARAMETERS
+from feargen.analysis.mixture.posterior import by_name
 from feargen.analysis.mixture.spec import ModelSpec
 
+_UNCUT = (-math.inf, math.inf)
 
-class PeopleSource:
-    """Draws people's groups and parameters, in the model's units.
 
-    Parameters
-    ----------
-    population
-        Values for population parameters, such as `pi` or `alpha_mu`. Any other is drawn from its prior anew
-        on each call.
-    """
+def draw_populations(spec: ModelSpec, count: int, rng: np.random.Generator) -> dict[str, np.ndarray]:
+    """Population values from their priors, with a leading axis of draws."""
+    values = [spec.prior_table(name).values_at(rng.random(count)) for name in spec.value_names]
+    return by_name(spec, np.column_stack(values))
 
-    def __init__(self, spec: ModelSpec, population: Mapping[str, np.ndarray | float] | None = None) -> None:
-        model = prior_model(spec, np.zeros((1, spec.covariate_count)))
-        self._model = pm.do(
-            model, {name: np.asarray(value, float) for name, value in (population or {}).items()}
+
+def draw_values(
+    spec: ModelSpec, population: Mapping[str, np.ndarray], design: np.ndarray, rng: np.random.Generator
+) -> tuple[np.ndarray, np.ndarray]:
+    """Groups and values (parameter first) by row of `design`, after any leading axis of `population`."""
+    shares = shares_by_person(np, population, design).cumsum(axis=-1)
+    groups = (rng.random((*shares.shape[:-1], 1)) > shares[..., :-1]).sum(axis=-1)
+    values = dict.fromkeys(PARAMETERS, np.zeros(groups.shape))
+    if not spec.variant.robust:
+        values["perceptual_weight"] = np.array([each.distance == "perceptual" for each in spec.groups])[
+            groups
+        ]
+        noises = np.stack([population[each.noise] for each in spec.groups], axis=-1)
+        values["sigma"] = np.take_along_axis(noises, groups, axis=-1)
+    for parameter in spec.person_parameters():
+        ranges = np.array([spec.range_of(parameter.name, each) or _UNCUT for each in spec.groups])[groups]
+        has = np.array([parameter in spec.person_parameters(each) for each in spec.groups])[groups]
+        first, second = above_person(np, parameter, population, design)
+        drawn = quantile(
+            parameter.family, first, second, ranges[..., 0], ranges[..., 1], rng.random(groups.shape)
         )
-        self._names = np.array(spec.group_names)
-        self._learns = np.array([group.learns for group in spec.groups], dtype=float)
-        outputs = [self._model[name] for name in ("group", *PARAMETERS)]
-        # Plain NumPy: compiling would take far longer than all the draws.
-        self._draw = pm.compile([], outputs, mode="FAST_COMPILE")
-        self._rngs = pm.pytensorf.find_rng_nodes(outputs)
+        values[parameter.name] = np.where(has, drawn, 0)
+    return groups, np.array(list(values.values()), float)
 
-    def draw(self, design: pd.DataFrame, seed: int) -> pd.DataFrame:
-        """One person for each row of a design matrix, as `simulation.simulate_trials` takes them."""
-        self._model["covariates"].set_value(design.to_numpy(float))
-        pm.pytensorf.reseed_rngs(self._rngs, int(seed))
-        with np.errstate(all="ignore"):
-            groups, *values = self._draw()
-        people = pd.DataFrame(dict(zip(PARAMETERS, values, strict=True)), index=design.index)
-        # Where a Gamma has next to nothing above 1, inverting its distribution function fails; w1 is then 1.
-        w1 = people["w1"].where(np.isfinite(people["w1"]), self._learns[groups])
-        return people.assign(w1=w1, group=self._names[groups])
+
+def draw_people(
+    spec: ModelSpec, population: Mapping[str, np.ndarray], design: pd.DataFrame, seed: int
+) -> pd.DataFrame:
+    """One person for each row of a design matrix, in the model's units, as `answer_trials` takes them."""
+    groups, values = draw_values(spec, population, design.to_numpy(float), np.random.default_rng(seed))
+    people = pd.DataFrame(values.T, design.index, list(PARAMETERS))
+    return people.assign(group=np.array(spec.group_names)[groups])
+
+
+def quantile(
+    family: int,
+    first: np.ndarray,
+    second: np.ndarray,
+    lower: np.ndarray | float,
+    upper: np.ndarray | float,
+    share: np.ndarray,
+) -> np.ndarray:
+    """The value below which this share of a family's distribution lies, once it is cut to a range."""
+    if family == families.BETA:
+        return special.betaincinv(first * second, (1 - first) * second, share)
+    if family == families.CUT_GAMMA:
+        value = special.gammainccinv(first, (1 - share) * special.gammaincc(first, second)) / second
+        return np.where(
+            np.isfinite(value), value, 1
+        )  # With next to nothing above the cut, the inverse fails.
+    if family == families.LOG_NORMAL:
+        return first * np.exp(second * special.ndtri(share))
+    mean = special.logit(first) if family == families.LOGIT_NORMAL else first
+    low, high = (lower - mean) / second, (upper - mean) / second
+    # The lower tail keeps its precision, so a range above the mean is mirrored.
+    side = np.where(low > 0, -1, 1)
+    logs = np.logaddexp(
+        special.log_ndtr(side * low) + np.log1p(-share), special.log_ndtr(side * high) + np.log(share)
+    )
+    value = mean + second * side * special.ndtri_exp(logs)
+    return special.expit(value) if family == families.LOGIT_NORMAL else value

@@ -25,6 +25,7 @@ class LatentGroup:
     """One way of producing ratings. A group without a `decay` learns nothing that could generalize."""
 
     name: str
+    label: str
     decay: Decay | None
     distance: Literal["physical", "perceptual"] | None
     noise: Literal["sigma_learner", "sigma_non_learner"]
@@ -35,8 +36,8 @@ class LatentGroup:
 
 
 GROUPS = (
-    LatentGroup("non_learner", None, None, "sigma_non_learner"),
-    LatentGroup("overgeneralizer", FLAT, "physical", "sigma_learner"),
-    LatentGroup("physical", STEEP, "physical", "sigma_learner"),
-    LatentGroup("perceptual", STEEP, "perceptual", "sigma_learner"),
+    LatentGroup("non_learner", "non-learners", None, None, "sigma_non_learner"),
+    LatentGroup("overgeneralizer", "overgeneralizers", FLAT, "physical", "sigma_learner"),
+    LatentGroup("physical", "physical generalizers", STEEP, "physical", "sigma_learner"),
+    LatentGroup("perceptual", "perceptual generalizers", STEEP, "perceptual", "sigma_learner"),
 )

@@ -1,7 +1,7 @@
-"""Finding each person's modes in each group, so that a chain can jump between them.
+"""Finding each person's modes, so that a chain can jump between them.
 
 Components start apart and climb by importance sampling with clipped weights. Then they share out the
-posterior between them, as in EM. They shape proposals only: the Metropolis-Hastings rule keeps draws exact.
+posterior between them, as in EM. They shape proposals only: the draws are exact whatever they are.
 """
 
 import math
@@ -10,177 +10,193 @@ from typing import Any
 
 import numpy as np
 
-from feargen.analysis.mixture import equations as eq
-from feargen.analysis.mixture.moves import Proposals, Target, degrees_of_freedom, survey
-from feargen.analysis.mixture.spec import SCALE_MAX, SCALE_MIN, ModelSpec
+from feargen.analysis.mixture.kernel import equations as eq
+from feargen.analysis.mixture.kernel.candidates import FREEDOM, Candidates, Proposals
+from feargen.analysis.mixture.posterior import Posterior
 
 type Map = Callable[[Callable[[int], Any], Iterable[int]], Iterable[Any]]
 
-# Starts in unconstrained coordinates. The first has α near 0, where a learner can have a mode of its own.
-_STARTS = {
-    "alpha": (-3.0, -1.8, -0.9, -0.9, 1.2),
-    "lambda": (-2.3, -2.3, -4.0, -1.5, -3.0),
-    "w1": (1.0, 2.0, 1.0, 2.0, 1.0),
-    "sigma": (0.5,) * 5,
-}
-_FITTED = len(_STARTS["alpha"])
-
-_CLIMB_ROUNDS, _CLIMB_ROUNDS_AT_ONCE, _CLIMB_DRAWS = 16, 4, 32
-_SHARE_ROUNDS, _SHARE_DRAWS, _SHARE_CLIPPED = 6, 64, 4
-_SETTLED_LOG_WEIGHT_GAP, _SETTLED_EFFICIENCY, _NEGLIGIBLE_LOG_EVIDENCE = 3.0, 0.4, -25.0
-_WIDE_VARIANCE, _WIDE_WEIGHT, _COMPONENT_FLOOR, _GROUP_FLOOR = 4.0, 0.08, 0.02, 0.02
-_T_VARIANCE = 0.85  # A Student-t is wider than its scale says.
-
-type _Step = Callable[[np.ndarray, int, np.ndarray], np.ndarray]
+_PEOPLE_AT_ONCE = 10
+_START_SDS = {"sigma": 0.3}
+_CLIMB_ROUNDS_PER_COORDINATE, _SHARE_ROWS_PER_COORDINATE = 2, 1.5
+_WIDE_VARIANCE, _WIDE_WEIGHT, _COMPONENT_FLOOR, _KIND_FLOOR = 3.0, 0.06, 0.02, 0.02
+_T_VARIANCE = 0.95  # A Student-t is wider than its scale says.
+_LEAST_LOG = -1e30
 
 
 class ProposalFitter:
-    """Owns the proposals that all chains share, and improves them during warm-up."""
+    """Owns the proposals that all chains share, and improves them during warm-up.
 
-    def __init__(self, spec: ModelSpec, target: Target, density: Any, seed: np.random.SeedSequence) -> None:
-        self._target, self._density = target, density
-        people, groups = target.possible.shape
-        self._rngs = [np.random.default_rng(child) for child in seed.spawn(groups)]
-        names = spec.person_parameters()
-        shape = (people, groups, _FITTED + 1)
-        centres = np.zeros((*shape, len(names)))
-        centres[..., names.index("w0")] = _baselines(target.trials)[:, None, None]
-        for index, group in enumerate(spec.groups):
-            for name in _STARTS.keys() & spec.person_parameters(group):
-                bounded = name == "lambda" and group.decay and math.isfinite(group.decay.upper)
-                centres[:, index, :_FITTED, names.index(name)] = 0 if bounded else _STARTS[name]
-        self._covariances = np.tile(np.eye(len(names)), (*shape, 1, 1))
-        if "alpha" in names:
-            self._covariances[..., -1, -1] = 0.25
-        self._shares = np.full((people, groups, _FITTED), 1 / _FITTED)
-        self._log_evidence = np.zeros((people, groups))
-        scales = np.zeros_like(self._covariances)
-        self.proposals = Proposals(centres, scales, scales.copy(), np.zeros(shape), np.zeros(shape))
-        for index in range(groups):
-            self._rebuild(index, np.arange(people))
-        self._weigh()
+    The last component of each kind is wide, and covers what the others miss.
+    """
 
-    def climb(self, populations: np.ndarray, map_: Map) -> None:
-        """Move each component, on its own, to the nearest mode given these draws of the population."""
-        self._improve(self._climb_once, _CLIMB_ROUNDS, _CLIMB_ROUNDS_AT_ONCE, populations, map_)
+    def __init__(self, posterior: Posterior, seed: np.random.SeedSequence) -> None:
+        self._posterior, hierarchy = posterior, posterior.hierarchy
+        free, people = posterior.data.spec.person_parameters(), len(hierarchy.possible)
+        kinds, starts, self._homes = _components(posterior)
+        self._wide = np.append(kinds[1:] != kinds[:-1], True)
+        self._kin = (kinds[:, None] == kinds) & ~self._wide  # component, the fitted ones of its kind
+        self._used = hierarchy.has[: len(free), hierarchy.members[kinds]].T  # component, coordinate
+        self._possible = hierarchy.possible @ self._homes.T  # person, component
 
-    def share(self, populations: np.ndarray, map_: Map) -> None:
-        """Fit the components together to the posterior, until importance sampling from them is efficient."""
-        self._improve(self._share_once, _SHARE_ROUNDS, 1, populations, map_)
+        centres = np.tile(starts, (people, 1, 1)).astype(np.float32)
+        centres[..., hierarchy.value_rows == eq.W0] += _baselines(posterior)[:, None, None]
+        variances = np.diag([_START_SDS.get(parameter.name, 0.7) ** 2 for parameter in free])
+        self._covariances = np.tile(variances, (people, len(kinds), 1, 1))
+        self._log_masses = np.zeros((people, len(kinds)))
+        scales = np.zeros(self._covariances.shape, np.float32)
+        self.proposals = Proposals(
+            kinds, self._used.sum(axis=1), centres, scales, scales.copy(), np.zeros((people, len(kinds)))
+        )
+        self.weights = np.zeros((people, len(kinds)))
+        self._batches = np.array_split(np.arange(people), 2 * math.ceil(people / _PEOPLE_AT_ONCE / 2))[
+            :people
+        ]
+        self._rngs = [np.random.default_rng(child) for child in seed.spawn(len(self._batches))]
+        self._rebuild(np.arange(people))
 
-    def _improve(self, step: _Step, most: int, at_once: int, populations: np.ndarray, map_: Map) -> None:
-        """Work goes where it counts: to plausible groups whose components have not settled."""
-        groups = np.argsort(-self._target.dimensions).tolist()  # The slowest first.
-        unsettled = self._target.possible.copy()
+    def climb(self, population: np.ndarray, map_: Map) -> None:
+        """Move each component, on its own, to the nearest mode given these population values."""
+        fitted, count = np.flatnonzero(~self._wide), len(self._wide)
 
-        def improve_group(group: int) -> None:
-            people = np.flatnonzero(unsettled[:, group])
-            for _ in range(at_once):
-                if len(people):
-                    unsettled[people, group] = step(populations, group, people)
-                    self._rebuild(group, people)
+        def climb_batch(batch: int) -> None:
+            people, rng = self._batches[batch], self._rngs[batch]
+            candidates = self._posterior.new_candidates(people.repeat(len(fitted)), count)
+            alone = np.tile(np.eye(count)[fitted], (len(people), 1))
+            for _ in range(_CLIMB_ROUNDS_PER_COORDINATE * self._used.shape[1]):
+                self._survey(candidates, alone, population, rng)
+                points = candidates.coordinates.reshape(len(people), len(fitted), self._used.shape[1], -1)
+                at_home = self._homes[np.tile(fitted, len(people))[:, None], candidates.groups]
+                log_weights = np.where(at_home, candidates.log_weights, -np.inf).reshape(
+                    len(people), len(fitted), -1
+                )
+                self._log_masses[people[:, None], fitted] = self._move(people, fitted, points, log_weights)
+                self._rebuild(people)
 
-        for _ in range(most // at_once):
-            list(map_(improve_group, groups))
-            unsettled &= self._relative_evidence() > _NEGLIGIBLE_LOG_EVIDENCE
-            if not unsettled.any():
-                break
-        self._weigh()
+        list(map_(climb_batch, range(len(self._batches))))
+
+    def share(self, populations: np.ndarray, rounds: int, map_: Map) -> None:
+        """Fit the components together to the posterior, given these draws of the population."""
+        fitted, count = np.flatnonzero(~self._wide), len(self._wide)
+        repeats = math.ceil(_SHARE_ROWS_PER_COORDINATE * self._used.shape[1] / len(populations))
+
+        def share_batch(batch: int) -> None:
+            people, rng = self._batches[batch], self._rngs[batch]
+            surveys = [self._posterior.new_candidates(people.repeat(repeats), count) for _ in populations]
+
+            def by_person(field: str) -> np.ndarray:
+                parts = np.stack([getattr(survey, field) for survey in surveys], axis=-2)
+                parts = np.moveaxis(parts.reshape(len(people), repeats, *parts.shape[1:]), 1, -3)
+                return parts.reshape(*parts.shape[:-3], -1)
+
+            for _ in range(rounds):
+                for survey, population in zip(surveys, populations, strict=True):
+                    self._survey(survey, self.weights[survey.people], population, rng)
+                own = self._homes[fitted][:, by_person("groups")].swapaxes(0, 1)
+                claims = np.exp(np.maximum(by_person("log_densities")[:, fitted], -60)) * own
+                log_claims = np.log(np.maximum(claims / (claims.sum(axis=1, keepdims=True) + 1e-30), 1e-30))
+                log_weights = np.where(own, by_person("log_weights")[:, None] + log_claims, -np.inf)
+                masses = self._move(people, fitted, by_person("coordinates")[:, None], log_weights)
+                self._log_masses[people[:, None], fitted] = masses
+                self._rebuild(people)
+
+        list(map_(share_batch, range(len(self._batches))))
 
     def _survey(
-        self, populations: np.ndarray, group: int, people: np.ndarray, components: int, draws: int
-    ) -> tuple[np.ndarray, np.ndarray, np.ndarray]:
-        target = self._target
-        points = np.empty((len(people), components, draws, target.dimensions[group]))
-        scores = np.empty((len(people), components, draws, components + 1))
-        who = (group, people, target.covariates[people])
-        survey(self._density, target, self.proposals, populations, *who, points, scores, self._rngs[group])
-        return points, scores[..., :-1], np.maximum(scores[..., -1], -1e300)
+        self, candidates: Candidates, weights: np.ndarray, population: np.ndarray, rng: np.random.Generator
+    ) -> None:
+        candidates.chosen[:] = -1
+        self._posterior.renew(candidates, self.proposals, weights, rng)
+        self._posterior.choose(candidates, population, rng)
 
-    def _climb_once(self, populations: np.ndarray, group: int, people: np.ndarray) -> np.ndarray:
-        points, densities, logs = self._survey(populations, group, people, _FITTED, _CLIMB_DRAWS)
-        log_weights = logs - np.log(np.diagonal(densities, axis1=1, axis2=3).swapaxes(1, 2))
-        peaks = log_weights.max(axis=2)
-        log_masses = peaks + np.log(np.exp(log_weights - peaks[..., None]).mean(axis=2))
-        self._log_evidence[people, group] = log_masses.max(axis=1)
-        self._shares[people, group] = _normalised(np.exp(log_masses - log_masses.max(axis=1, keepdims=True)))
+    def _move(
+        self, people: np.ndarray, fitted: np.ndarray, points: np.ndarray, log_weights: np.ndarray
+    ) -> np.ndarray:
+        """Fit components to weighted points (person, component, coordinate, point). Returns log masses."""
+        place, size = (people[:, None], fitted), points.shape[2]
+        log_weights = np.maximum(log_weights, _LEAST_LOG)
+        ordered = np.sort(log_weights, axis=2)
         # Far from a mode one point has all the weight. Clipping makes the best few count alike.
-        elite = points.shape[3] + 3
-        ceilings = np.partition(log_weights, -elite, axis=2)[..., -elite]
-        self._move(group, people, points, np.exp(np.minimum(log_weights - ceilings[..., None], 0)))
-        return (peaks - ceilings > _SETTLED_LOG_WEIGHT_GAP).any(axis=1)
-
-    def _share_once(self, populations: np.ndarray, group: int, people: np.ndarray) -> np.ndarray:
-        surveyed = self._survey(populations, group, people, _FITTED + 1, _SHARE_DRAWS)
-        points, densities, logs = (array.reshape(len(people), -1, *array.shape[3:]) for array in surveyed)
-        log_weights = logs - np.log(densities.mean(axis=2))
-        peaks = log_weights.max(axis=1)
-        weights = np.exp(log_weights - peaks[:, None])
-        self._log_evidence[people, group] = peaks + np.log(weights.mean(axis=1))
-        efficiency = weights.mean(axis=1) ** 2 / (weights**2).mean(axis=1)
-        ceilings = np.partition(log_weights, -_SHARE_CLIPPED, axis=1)[:, -_SHARE_CLIPPED, None]
-        weights = np.exp(np.minimum(log_weights - ceilings, 0))
-        claims = densities[..., :_FITTED] * (self._shares[people, group] + _COMPONENT_FLOOR)[:, None]
-        weights = (_normalised(claims) * weights[..., None]).swapaxes(1, 2)
-        self._shares[people, group] = _normalised(weights.sum(axis=2))
-        self._move(group, people, points[:, None], weights)
-        return efficiency < _SETTLED_EFFICIENCY
-
-    def _move(self, group: int, people: np.ndarray, points: np.ndarray, weights: np.ndarray) -> None:
-        size, weights = points.shape[3], _normalised(weights)
-        place = (people, group, slice(_FITTED), slice(size))
-        centres, covariances = _moments(points, weights)
-        # Stretching along the step just taken keeps a component from stalling on a ridge.
-        steps = centres - self.proposals.centres[place]
-        covariances += 0.5 * steps[..., :, None] * steps[..., None, :]
-        # The fewer points carry the weight, the more of the old shape stays.
-        effective = 1 / (weights**2).sum(axis=2)[..., None, None]
-        trust = effective / (effective + size)
-        self._covariances[*place, :size] += trust * (covariances - self._covariances[*place, :size])
-        self.proposals.centres[place] = centres
-
-    def _rebuild(self, group: int, people: np.ndarray) -> None:
-        size, proposals = self._target.dimensions[group], self.proposals
-        shares, covariances = self._shares[people, group], self._covariances[people, group, :, :size, :size]
-        # The last, wide component covers what the others miss, and follows the population as it moves.
-        middle, between = _moments(proposals.centres[people, group, :-1, :size], shares)
-        proposals.centres[people, group, -1, :size] = middle
-        covariances[:, -1] = _WIDE_VARIANCE * (
-            between + (shares[..., None, None] * covariances[:, :-1]).sum(axis=1)
+        ceilings, seconds = ordered[..., -size - 3, None], ordered[..., -2, None]
+        weights = np.exp(np.clip(log_weights - ceilings, -40, 0), dtype=np.float32) * (
+            log_weights > _LEAST_LOG
         )
-        scales = np.linalg.cholesky(_T_VARIANCE * covariances + 1e-10 * np.eye(size))
-        proposals.scales[people, group, :, :size, :size] = scales
-        proposals.inverse_scales[people, group, :, :size, :size] = np.linalg.inv(scales)
-        freedom = degrees_of_freedom(size)
-        peak = math.gamma((freedom + size) / 2) / math.gamma(freedom / 2) / (freedom * math.pi) ** (size / 2)
-        proposals.heights[people, group] = peak / np.diagonal(scales, axis1=-2, axis2=-1).prod(axis=-1)
+        found = weights.any(axis=2)
+        weights /= weights.sum(axis=2, keepdims=True) + 1e-30
+        offsets = points - self.proposals.centres[place][..., None]
+        weighted = offsets * weights[:, :, None]
+        steps = weighted.sum(axis=3)
+        # Keeping half the step's own length stops a component from stalling on a ridge.
+        covariances = weighted @ offsets.swapaxes(2, 3) - 0.5 * steps[..., None] * steps[..., None, :]
+        # The fewer points carry the weight, the more of the old shape stays.
+        trust = found / (1 + 2 * size * (weights**2).sum(axis=2))
+        self._covariances[place] += trust[..., None, None] * (covariances - self._covariances[place])
+        self.proposals.centres[place] += steps
+        masses = np.exp(np.clip(log_weights - seconds, -40, 0), dtype=np.float32).mean(axis=2)
+        return seconds[..., 0] + np.log(masses)
 
-    def _relative_evidence(self) -> np.ndarray:
-        log_evidence = np.where(self._target.possible, self._log_evidence, -np.inf)
-        return log_evidence - log_evidence.max(axis=1, keepdims=True)
+    def _rebuild(self, people: np.ndarray) -> None:
+        proposals, wide = self.proposals, self._wide
+        log_masses = np.where(self._kin, self._log_masses[people, None], -np.inf)
+        peaks = log_masses.max(axis=2)
+        shares = np.exp(log_masses - peaks[..., None])
+        log_evidence = np.where(self._possible[people], peaks + np.log(shares.sum(axis=2)), -np.inf)
+        shares /= shares.sum(axis=2, keepdims=True)  # person, component, the fitted ones of its kind
 
-    def _weigh(self) -> None:
-        """Flattened evidence with a floor: every possible group keeps being tried."""
-        weights = self.proposals.weights
-        weights[..., :-1], weights[..., -1] = self._shares + _COMPONENT_FLOOR, _WIDE_WEIGHT
-        chances = (np.exp(self._relative_evidence() / 2) + _GROUP_FLOOR) * self._target.possible
-        weights *= chances[..., None] / weights.sum(axis=2, keepdims=True)
+        centres, covariances = proposals.centres[people], self._covariances[people]
+        centres[:, wide] = shares[:, wide] @ centres
+        offsets = centres[:, None] - centres[:, wide, None]
+        spreads = covariances[:, None] + offsets[..., None] * offsets[..., None, :]
+        covariances[:, wide] = _WIDE_VARIANCE * (shares[:, wide, :, None, None] * spreads).sum(axis=2)
+        pairs, identity = self._used[:, :, None] & self._used[:, None], np.eye(self._used.shape[1])
+        scales = np.linalg.cholesky(
+            np.where(pairs, (_T_VARIANCE + 1e-4 * identity) * covariances + 1e-8 * identity, identity)
+        )
+        proposals.centres[people] = centres
+        proposals.scales[people], proposals.inverse_scales[people] = (
+            scales * pairs,
+            np.linalg.inv(scales) * pairs,
+        )
+        peak = [
+            math.lgamma((FREEDOM + size) / 2) - size / 2 * math.log(FREEDOM * math.pi)
+            for size in proposals.sizes
+        ]
+        proposals.log_heights[people] = (
+            np.array(peak)
+            - math.lgamma(FREEDOM / 2)
+            - np.log(np.diagonal(scales, axis1=2, axis2=3)).sum(axis=2)
+        )
+
+        # Flattened evidence with a floor: every possible kind keeps being tried.
+        chances = np.exp((log_evidence - log_evidence.max(axis=1, keepdims=True)) / 2) + _KIND_FLOOR
+        flattened = np.sqrt(shares) / np.sqrt(shares).sum(axis=2, keepdims=True)
+        within = np.where(wide, _WIDE_WEIGHT, np.diagonal(flattened, axis1=1, axis2=2) + _COMPONENT_FLOOR)
+        weights = within * chances * self._possible[people]
+        self.weights[people] = weights / weights.sum(axis=1, keepdims=True)
 
 
-def _normalised(weights: np.ndarray) -> np.ndarray:
-    weights = weights + 1e-300
-    return weights / weights.sum(axis=-1, keepdims=True)
+def _components(posterior: Posterior) -> tuple[np.ndarray, np.ndarray, np.ndarray]:
+    """Each component's kind, its start, and the groups that it keeps to, lest a less probable one be lost."""
+    spec, hierarchy, found = posterior.data.spec, posterior.hierarchy, []
+    is_decay = hierarchy.value_rows == eq.LAMBDA
+    starts = np.column_stack(
+        np.broadcast_arrays(*(parameter.starts for parameter in spec.person_parameters()))
+    )
+    for kind, member in enumerate(hierarchy.members):
+        for start in starts if spec.groups[member].learns else starts[:1]:
+            decay = math.exp(start[is_decay][0])
+            inside = [not each.decay or each.decay.lower <= decay < each.decay.upper for each in spec.groups]
+            if (home := (hierarchy.kinds == kind) & inside).any():
+                found.append((kind, start + is_decay * math.log(spec.decay_cutoff), home))
+        found.append((kind, starts[0], hierarchy.kinds == kind))
+    kinds, centres, homes = zip(*found, strict=True)
+    return np.array(kinds, np.int32), np.array(centres), np.array(homes)
 
 
-def _moments(points: np.ndarray, weights: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
-    mean = weights[..., None, :] @ points
-    deviations = points - mean
-    return mean[..., 0, :], (deviations * weights[..., None]).swapaxes(-1, -2) @ deviations
-
-
-def _baselines(trials: eq.Trials) -> np.ndarray:
+def _baselines(posterior: Posterior) -> np.ndarray:
     """The w0 that gives each person's mean rating."""
-    totals = (trials.rows[:, eq.RATING] * trials.rows[:, eq.RATED]).sum(axis=1)
-    means = (totals + (SCALE_MIN + SCALE_MAX) / 2) / (trials.rating_counts + 1)
-    means = means.clip(SCALE_MIN + 0.01, SCALE_MAX - 0.01)  # Simulated ratings may lie off the scale.
-    return np.log((means - SCALE_MIN) / (SCALE_MAX - means))
+    trials = posterior.data.trials
+    totals = np.add.reduceat(trials.ratings * (trials.levels >= 0), trials.trial_starts[:-1])
+    means = (totals + (eq.SCALE_MIN + eq.SCALE_MAX) / 2) / (posterior.data.rating_counts + 1)
+    means = means.clip(eq.SCALE_MIN + 0.01, eq.SCALE_MAX - 0.01)  # Simulated ratings may lie off the scale.
+    return np.log((means - eq.SCALE_MIN) / (eq.SCALE_MAX - means))

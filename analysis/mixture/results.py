@@ -1,7 +1,8 @@
 """A fitted mixture model: its tables, its posterior and its files."""
 
+import itertools
 import json
-from dataclasses import dataclass
+from dataclasses import dataclass, field, replace
 from functools import cached_property
 from importlib.metadata import version
 from pathlib import Path
@@ -10,27 +11,24 @@ from typing import TYPE_CHECKING, Any
 import numpy as np
 import pandas as pd
 
-from feargen.analysis.mixture import groups
+from feargen.analysis.mixture import arviz_groups, groups
+from feargen.analysis.mixture.bounds import on_bounds
 from feargen.analysis.mixture.covariates import Design
 from feargen.analysis.mixture.data import ModelData
 from feargen.analysis.mixture.diagnostics import Diagnostics
 from feargen.analysis.mixture.effects import effects_table
-from feargen.analysis.mixture.equations import PARAMETERS
+from feargen.analysis.mixture.options import Progress, Sampling, check_threshold
+from feargen.analysis.mixture.parameters import PARAMETERS, POPULATION_PARAMETERS
+from feargen.analysis.mixture.posterior import Posterior
 from feargen.analysis.mixture.predictions import Predictor
-from feargen.analysis.mixture.sampler import Draws
+from feargen.analysis.mixture.sampler import Draws, sample
 from feargen.analysis.mixture.spec import ModelSpec
-from feargen.errors import FeargenError
 from feargen.files import result_folder, write_table
 
 if TYPE_CHECKING:
     import xarray as xr
 
 FIT_FILES = ("posterior.nc", "participants.csv", "population.csv", "fit.json")
-
-
-def check_threshold(threshold: float) -> None:
-    if not 0.5 <= threshold <= 1:
-        raise FeargenError(f"The allocation threshold is a probability from 0.5 to 1, not {threshold:g}.")
 
 
 @dataclass(frozen=True, repr=False)
@@ -42,7 +40,8 @@ class MixtureFit:
     draws: Draws
     seed: int
     allocation_threshold: float
-    notes: list[str]
+    notes: list[str] = field(default_factory=list)
+    named_people: list[str] = field(default_factory=list)  # also those whom a note names as left out
 
     def __repr__(self) -> str:
         state = "converged" if self.converged else "NOT converged"
@@ -60,6 +59,28 @@ class MixtureFit:
     def converged(self) -> bool:
         return self.diagnostics.converged
 
+    @property
+    def bound_notes(self) -> list[str]:
+        """What it means that a parameter sits on a bound of its prior, for each that does."""
+        return list(on_bounds(self.data, self.draws).values())
+
+    @property
+    def labels(self) -> dict[str, str]:
+        """Plain words for each row of `population`, each outcome of `effects`, and each person parameter."""
+        words = {group.name: group.label for group in self.spec.groups}
+        labels = {name: each.label.capitalize() for name, each in PARAMETERS.items()}
+        labels |= {f"p_{name}": f"Share of {label}" for name, label in words.items()}
+        for name in self.draws.population:
+            for place in itertools.product(*self.axes_of(name).values()):
+                groups_named = [
+                    f"of {words[each]}" for each in place[-1:] if "latent_group" in self.axes_of(name)
+                ]
+                terms = [f"({each})" for each in place[:1] if "term" in self.axes_of(name)]
+                labels["_".join([name, *place])] = " ".join(
+                    [POPULATION_PARAMETERS[name].label, *groups_named, *terms]
+                )
+        return labels
+
     @cached_property
     def probabilities(self) -> pd.DataFrame:
         """Each person's posterior probability of each of the model's groups."""
@@ -74,13 +95,14 @@ class MixtureFit:
         threshold = self.allocation_threshold if threshold is None else threshold
         check_threshold(threshold)
         # Without ratings, a person's probabilities only repeat those of the population.
-        sure = (self.probabilities.max(axis=1) >= threshold) & (self.data.trials.rating_counts > 0)
+        sure = (self.probabilities.max(axis=1) >= threshold) & (self.data.rating_counts > 0)
         labels = self.probabilities.idxmax(axis=1).where(sure, groups.UNKNOWN).rename("group")
         return labels if self.converged else labels.mask(labels.notna())
 
     def person_draws(self, parameter: str) -> np.ndarray:
-        """Draws of `alpha`, `lambda`, `w0`, `w1` or `sigma`, by chain, draw and person."""
-        return self.draws.values[:, :, PARAMETERS.index(parameter)] * self.data.units.factor(parameter)
+        """Draws of a person parameter such as `alpha` or `perceptual_weight`, by chain, draw and person."""
+        values = self.draws.values[:, :, list(PARAMETERS).index(parameter)]
+        return values.astype(float) * self.data.units.factor(parameter)
 
     def population_draws(self, parameter: str) -> np.ndarray:
         """Draws of a population parameter such as `pi` or `alpha_mu`, by chain and draw."""
@@ -91,7 +113,7 @@ class MixtureFit:
         """One row a person: group probabilities, the label, and a summary of each parameter."""
         table = self.probabilities.reindex(columns=[group.name for group in groups.GROUPS], fill_value=0.0)
         columns: dict[str, Any] = {"group": self.allocate()}
-        for name in PARAMETERS:
+        for name in self.spec.reported_parameters:
             draws = self.person_draws(name).reshape(-1, len(table))
             columns[f"{name}_mean"] = draws.mean(axis=0)
             for label, values in zip(
@@ -100,7 +122,7 @@ class MixtureFit:
                 strict=True,
             ):
                 columns[f"{name}_{label}"] = values
-        columns["n_ratings"] = self.data.trials.rating_counts.astype(int)
+        columns["n_ratings"] = self.data.rating_counts.astype(int)
         columns["probability_error"] = self.diagnostics.group_error.max(axis=1)
         first = ["group", "alpha_mean", "lambda_mean", "n_ratings"]
         return table.add_prefix("p_").assign(**dict.fromkeys(first) | columns).reset_index()
@@ -110,7 +132,7 @@ class MixtureFit:
         """One row a population parameter, with its 95% equal-tailed interval and its diagnostics."""
         rows = []
         for name in self.draws.population:
-            draws, labels = self.population_draws(name), list(self._axes(name).values())
+            draws, labels = self.population_draws(name), list(self.axes_of(name).values())
             for place in np.ndindex(draws.shape[2:]):
                 values = draws[:, :, *place]
                 label = "_".join([name, *(axis[index] for axis, index in zip(labels, place, strict=True))])
@@ -127,7 +149,7 @@ class MixtureFit:
     @cached_property
     def predictor(self) -> Predictor:
         """Expected and replicated ratings, learning curves and similarity curves."""
-        return Predictor(self.data, self.draws.groups, self.draws.values, self.seed)
+        return Predictor(self.data, self.draws.values, self.seed)
 
     @cached_property
     def predictions(self) -> pd.DataFrame:
@@ -137,34 +159,19 @@ class MixtureFit:
     @cached_property
     def posterior(self) -> "xr.DataTree":
         """The draws as ArviZ takes them. `group` counts from 0 along the coordinate `latent_group`."""
-        import xarray as xr
+        return arviz_groups.as_tree(arviz_groups.fit_groups(self))
 
-        by_person = ("chain", "draw", "participant")
-        variables: dict[str, Any] = {name: (by_person, self.person_draws(name)) for name in PARAMETERS}
-        variables["group"] = (by_person, self.draws.groups)
-        chains, draws, _ = self.draws.groups.shape
-        coordinates: dict[str, Any] = {"chain": range(chains), "draw": range(draws)}
-        coordinates["participant"] = self.data.participants
-        for name in self.draws.population:
-            variables[name] = (("chain", "draw", *self._axes(name)), self.population_draws(name))
-            coordinates |= self._axes(name)
-        rated = self.data.table[self.data.table["fitted"]]
-        observed = {"expectancy": ("rating", rated["expectancy"].to_numpy())}
-        places = {
-            "person": ("rating", pd.Index(self.data.participants).get_indexer(rated["participant"])),
-            "trial": ("rating", rated["trial"].to_numpy()),
-        }
-        attrs = {
-            "inference_library": "feargen",
-            "converged": int(self.converged),
-            "fit": json.dumps(self.record),
-        }
-        return xr.DataTree.from_dict(
-            {
-                "posterior": xr.Dataset(variables, coordinates, attrs),
-                "observed_data": xr.Dataset(observed, places),
-            }
-        )
+    def posterior_with_ratings(self) -> "xr.DataTree":
+        """`posterior` with the groups for `arviz.loo` and predictive plots: 8 bytes a rating and draw."""
+        return arviz_groups.as_tree(arviz_groups.fit_groups(self) | arviz_groups.rating_groups(self))
+
+    def without(
+        self, rows: np.ndarray, seed: int, sampling: Sampling | None = None, progress: Progress | None = None
+    ) -> "MixtureFit":
+        """The same model fitted anew, with the ratings in these rows of `data.table` hidden."""
+        data = self.data.holding_out(rows)
+        draws = sample(Posterior(data, self.design.matrix.to_numpy()), sampling or Sampling(), seed, progress)
+        return replace(self, data=data, draws=draws, seed=seed, notes=[])
 
     @property
     def record(self) -> dict[str, Any]:
@@ -179,7 +186,7 @@ class MixtureFit:
             "allocation_threshold": self.allocation_threshold,
             "formula": self.design.formula,
             "effects_on": list(self.spec.effects_on),
-            "priors": {name: str(prior) for name, prior in self.spec.priors if name in self.draws.population},
+            "priors": {name: str(self.spec.prior(name)) for name in self.draws.population},
             "scale": [units.scale_min, units.scale_max],
             "rating_step": units.rating_step,
             "span": units.span,
@@ -190,19 +197,20 @@ class MixtureFit:
             "sweeps": self.draws.sweeps,
             "converged": self.converged,
             "diagnostics": str(self.diagnostics),
+            "on_prior_bounds": list(on_bounds(self.data, self.draws)),
             "notes": self.notes,
-            "versions": {name: version(name) for name in ("feargen", "pymc", "numba", "arviz", "numpy")},
+            "versions": {name: version(name) for name in ("feargen", "numba", "numpy")},
         }
 
     def save(self, out: str | Path, *, predictions: bool = False) -> None:
         """Write `posterior.nc`, `participants.csv`, `population.csv`, `fit.json` and any `effects.csv`."""
-        with result_folder(out, "fit", participants=self.data.participants) as folder:
+        with result_folder(out, "fit", participants=self.named_people or self.data.participants) as folder:
             self.write_into(folder, predictions=predictions)
 
     def write_into(self, folder: Path, *, predictions: bool = False) -> None:
         """Write the files of `save` into a scratch folder that is part of a larger result."""
         folder.mkdir(exist_ok=True)
-        self.posterior.to_netcdf(folder / "posterior.nc", engine="h5netcdf")
+        (folder / "posterior.nc").write_bytes(arviz_groups.as_netcdf(arviz_groups.fit_groups(self)))
         tables = {"participants": self.participants, "population": self.population}
         if self.design.contrasts:
             tables["effects"] = self.effects
@@ -212,6 +220,7 @@ class MixtureFit:
             write_table(table, folder / f"{name}.csv", float_format="%.6g")
         (folder / "fit.json").write_text(json.dumps(self.record, indent=2) + "\n", encoding="utf-8")
 
-    def _axes(self, parameter: str) -> dict[str, list[str]]:
+    def axes_of(self, parameter: str) -> dict[str, list[str]]:
+        """The names and labels of a population parameter's axes after chain and draw."""
         axes = {"term": list(self.design.matrix.columns)} if parameter.endswith("_effect") else {}
         return axes | ({"latent_group": self.spec.group_names} if parameter in ("pi", "group_effect") else {})

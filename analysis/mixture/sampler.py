@@ -1,49 +1,25 @@
 """Running the chains: warm-up, then sampling until they have converged."""
 
-import importlib
-import threading
-from collections.abc import Callable
+import math
+from collections.abc import Iterator
 from concurrent.futures import ThreadPoolExecutor
+from contextlib import contextmanager
 from dataclasses import dataclass
 
 import numpy as np
 from loky import cpu_count
 
-from feargen.analysis.mixture.data import ModelData
-from feargen.analysis.mixture.density import load_density
 from feargen.analysis.mixture.diagnostics import Diagnostics, diagnose
-from feargen.analysis.mixture.equations import PARAMETERS
-from feargen.analysis.mixture.moves import Chain, Record, Target, sweep
+from feargen.analysis.mixture.kernel import equations as eq
+from feargen.analysis.mixture.kernel.sweeps import Population, Record, constrain, sweep
+from feargen.analysis.mixture.options import Progress, Sampling
+from feargen.analysis.mixture.posterior import Posterior, by_name, side_by_side
 from feargen.analysis.mixture.proposals import Map, ProposalFitter
-from feargen.errors import FeargenError
 
-type Progress = Callable[[str, float], None]
-
-_SWEEPS_PER_CALL = 100  # Progress and Ctrl-C get their turn between calls.
-
-
-@dataclass(frozen=True)
-class Sampling:
-    """How long to sample.
-
-    Attributes
-    ----------
-    chains, draws
-        Each chain keeps `draws` draws, evenly thinned if it has to run for longer than that.
-    max_sweeps
-        The run doubles until it has converged, but no chain goes past this many sweeps after warm-up.
-    cores
-        Threads to use; all cores by default. The result does not depend on it.
-    """
-
-    chains: int = 4
-    draws: int = 1000
-    max_sweeps: int = 64_000
-    cores: int | None = None
-
-    def __post_init__(self) -> None:
-        if self.chains < 2 or min(self.draws, self.max_sweeps) < 8 or (self.cores or 1) < 1:
-            raise FeargenError("Sampling needs at least 2 chains, 8 draws, 8 sweeps and 1 core.")
+# Candidates cost far more than a choice among them, so each set serves several sweeps.
+_SWEEPS_PER_SET, _ROUNDS_PER_SWEEP, _NEARBY_SHARE = 4, 2, 0.2
+_PERSON_DRAWS = 600
+_SETS_PER_CALL = 25  # Progress and Ctrl-C get their turn between calls.
 
 
 @dataclass(frozen=True)
@@ -57,106 +33,159 @@ class Draws:
     diagnostics: Diagnostics
 
 
-def sample(
-    data: ModelData, covariates: np.ndarray, sampling: Sampling, seed: int, progress: Progress | None
-) -> Draws:
-    progress = progress or (lambda stage, done: None)
-    progress("Loading the model (a new model compiles first, for up to a minute)", 0)
-    threads = ThreadPoolExecutor(sampling.cores or cpu_count())
+@contextmanager
+def threads(cores: int | None) -> Iterator[Map]:
+    pool = ThreadPoolExecutor(cores or cpu_count())
     try:
-        chains = _Chains(data, covariates, sampling.chains, np.random.SeedSequence(seed), threads.map)
-        chains.warm_up(progress)
-        # The diagnostics' library takes as long to import as the chains take to run, so do both at once.
-        threading.Thread(target=importlib.import_module, args=["arviz_stats"]).start()
+        yield pool.map
+    finally:
+        pool.shutdown(cancel_futures=True)
+
+
+def sample(posterior: Posterior, sampling: Sampling, seed: int, progress: Progress | None = None) -> Draws:
+    progress = progress or (lambda stage, done: None)
+    progress("Warming up (the first fit ever also compiles, for up to half a minute)", 0)
+    with threads(sampling.cores) as map_:
+        chains = _Chains(posterior, sampling.chains, np.random.SeedSequence(seed), map_)
+        chains.warm_up()
         count, thinning = min(sampling.draws, sampling.max_sweeps) // 2 * 2, 1
         record = chains.run(count, progress=progress)
         while True:
-            diagnostics = diagnose(record.population, record.groups, len(data.spec.groups))
+            population = by_name(posterior.data.spec, record.population)
+            diagnostics = diagnose(side_by_side(population), record.groups, len(posterior.data.spec.groups))
             if diagnostics.converged or 2 * thinning * count > sampling.max_sweeps:
                 break
             thinning *= 2
-            chains.refresh_proposals()
+            chains.fitter.share(
+                record.population[:, -1 :: -count // 2].reshape(-1, record.population.shape[2]), 1, map_
+            )
             more = chains.run(count // 2, thinning=thinning, progress=progress)
             record = Record(*(np.hstack([old[:, 1::2], new]) for old, new in zip(record, more, strict=True)))
-    finally:
-        threads.shutdown(cancel_futures=True)
-    population, start = {}, 0
-    for name, shape in chains.density.shapes.items():
-        stop = start + int(np.prod(shape))
-        population[name] = record.population[..., start:stop].reshape(sampling.chains, count, *shape)
-        start = stop
-    return Draws(population, record.values, record.groups, count * thinning, diagnostics)
+    values = _completed(posterior, population, record.values, record.groups)
+    return Draws(population, values, record.groups, count * thinning, diagnostics)
+
+
+def sample_people(
+    posterior: Posterior, population: dict[str, np.ndarray], seed: int, map_: Map
+) -> np.ndarray:
+    """People's values (1, draw, parameter, person) under draws of a population that is known already."""
+    fitter_seed, chain_seed = np.random.SeedSequence(seed).spawn(2)
+    rng, fitter = np.random.default_rng(chain_seed), ProposalFitter(posterior, fitter_seed)
+    populations = rng.choice(np.concatenate(side_by_side(population)), _PERSON_DRAWS)
+    fitter.climb(populations.mean(axis=0), map_)
+    fitter.share(populations[:4], 5, map_)
+    everyone = np.arange(len(fitter.weights))
+    values, groups = (
+        np.empty((_PERSON_DRAWS, eq.VALUE_COUNT, len(everyone))),
+        np.empty((_PERSON_DRAWS, len(everyone)), int),
+    )
+    batches = np.array_split(everyone, math.ceil(len(everyone) / 10))
+    rngs = rng.spawn(len(batches))
+
+    def run_batch(batch: int) -> None:
+        people, rows = batches[batch], np.arange(len(batches[batch]))
+        candidates = posterior.new_candidates(people, fitter.weights.shape[1])
+        for draw in range(-4 * _SWEEPS_PER_SET, _PERSON_DRAWS):  # The last draws overwrite those of warm-up.
+            if draw % _SWEEPS_PER_SET == 0:
+                posterior.renew(
+                    candidates, fitter.proposals, fitter.weights[people], rngs[batch], _NEARBY_SHARE
+                )
+            posterior.choose(candidates, populations[draw], rngs[batch])
+            values[draw, :, people] = candidates.values[rows, :, candidates.chosen]
+            groups[draw, people] = candidates.groups[rows, candidates.chosen]
+
+    list(map_(run_batch, range(len(batches))))
+    return _completed(posterior, by_name(posterior.data.spec, populations[None]), values[None], groups[None])
+
+
+def _completed(
+    posterior: Posterior, population: dict[str, np.ndarray], values: np.ndarray, groups: np.ndarray
+) -> np.ndarray:
+    """Give people their group's σ where it is shared, and no perceptual weight without size ratings."""
+    data = posterior.data
+    if data.spec.shared_noises:
+        noises = np.stack([population[group.noise] for group in data.spec.groups], axis=2)
+        values[:, :, eq.SIGMA] = np.take_along_axis(noises, groups, axis=2)
+    values[:, :, eq.WEIGHT, ~data.possible.all(axis=1)] = 0
+    return values
 
 
 class _Chains:
     """Each chain has its own random stream, so it does not matter which thread runs it."""
 
-    def __init__(
-        self, data: ModelData, covariates: np.ndarray, count: int, seed: np.random.SeedSequence, map_: Map
-    ) -> None:
-        spec, self._map = data.spec, map_
-        self.density = load_density(spec)
-        dimensions = np.array([len(spec.person_parameters(group)) for group in spec.groups])
-        covariates = np.array(covariates, dtype=float, order="C")
-        self._target = Target(data.trials, data.possible, dimensions, covariates, self.density.block_of)
+    def __init__(self, posterior: Posterior, count: int, seed: np.random.SeedSequence, map_: Map) -> None:
+        self._posterior, self._map = posterior, map_
         fitter_seed, *chain_seeds = seed.spawn(count + 1)
-        self._fitter = ProposalFitter(spec, self._target, self.density.function, fitter_seed)
+        self.fitter = ProposalFitter(posterior, fitter_seed)
         self._rngs = [np.random.default_rng(child) for child in chain_seeds]
-        self._population_steps = 3 * int(np.bincount(self.density.block_of).max())
-        self._chains = [self._start(rng) for rng in self._rngs]
+        self._populations = [self._start(rng) for rng in self._rngs]
+        everyone, components = np.arange(len(self.fitter.weights)), self.fitter.weights.shape[1]
+        self._candidates = [posterior.new_candidates(everyone, components) for _ in range(count)]
 
-    def warm_up(self, progress: Progress) -> None:
+    def warm_up(self) -> None:
         """Alternate between fitting the proposals to the population and letting the population settle."""
-        progress("Warming up", 0)
-        self.run(8, adaptation=1.0)
-        self._fitter.climb(self._populations().mean(axis=0, keepdims=True), self._map)
-        self._chains = [self._start(rng) for rng in self._rngs]
-        for done, sweeps, adaptation in ((0.4, 50, 0.8), (0.7, 50, 0.3)):
-            progress("Warming up", done)
+        self.fitter.climb(self._values().mean(axis=0), self._map)
+        self.fitter.share(self._values().mean(axis=0, keepdims=True), 2, self._map)
+        for sweeps, adaptation in ((20, 0.8), (40, 0.3), (40, 0.1)):
             self.run(sweeps, adaptation=adaptation)
-            self.refresh_proposals()
-        self.run(100, adaptation=0.08)
-
-    def refresh_proposals(self) -> None:
-        self._fitter.share(self._populations(), self._map)
+            self.fitter.share(self._values(), 3, self._map)
+        self.run(40, adaptation=0.03)
 
     def run(
         self, draws: int, thinning: int = 1, adaptation: float = 0.0, progress: Progress | None = None
     ) -> Record:
-        shape, people = (len(self._chains), draws), len(self._target.possible)
-        value_count = sum(int(np.prod(each)) for each in self.density.shapes.values())
+        posterior, fitter = self._posterior, self.fitter
+        shape, people = (len(self._rngs), draws), len(fitter.weights)
         record = Record(
-            np.empty((*shape, value_count)),
-            np.empty((*shape, len(PARAMETERS), people)),
-            np.empty((*shape, people), dtype=np.int8),
+            np.empty((*shape, len(posterior.data.spec.value_names))),
+            np.empty((*shape, eq.VALUE_COUNT, people), np.float32),
+            np.empty((*shape, people), np.int8),
         )
-        per_call = max(_SWEEPS_PER_CALL // thinning, 1)
-        for start in range(0, draws, per_call):
+        draws_per_set = max(_SWEEPS_PER_SET // thinning, 1)
+        rounds = _ROUNDS_PER_SWEEP * _SWEEPS_PER_SET // draws_per_set
+        # With much thinning several sets write the same draw, and the last one stays.
+        firsts = np.arange(0, draws, draws_per_set).repeat(max(thinning // _SWEEPS_PER_SET, 1)).tolist()
+        for start in range(0, len(firsts), _SETS_PER_CALL):
 
-            def advance(index: int, part: slice = slice(start, start + per_call)) -> None:
-                sweep(
-                    self.density.function,
-                    self._target,
-                    self._fitter.proposals,
-                    self._chains[index],
-                    self._population_steps,
-                    adaptation,
-                    thinning,
-                    Record(*(array[index, part] for array in record)),
-                    self._rngs[index],
+            def advance(chain: int, part: list[int] = firsts[start : start + _SETS_PER_CALL]) -> None:
+                candidates, population, rng = (
+                    self._candidates[chain],
+                    self._populations[chain],
+                    self._rngs[chain],
                 )
+                own = Record(*(array[chain] for array in record))
+                for first in part:
+                    posterior.renew(candidates, fitter.proposals, fitter.weights, rng, _NEARBY_SHARE)
+                    sweep(
+                        posterior.hierarchy,
+                        candidates,
+                        population,
+                        rounds,
+                        adaptation,
+                        own,
+                        first,
+                        draws_per_set,
+                        rng,
+                    )
 
             if progress:
-                progress("Sampling" if thinning == 1 else "Not converged yet, so sampling on", start / draws)
-            list(self._map(advance, range(len(self._chains))))
+                progress(
+                    "Sampling" if thinning == 1 else "Not converged yet, so sampling on", start / len(firsts)
+                )
+            list(self._map(advance, range(len(self._rngs))))
         return record
 
-    def _start(self, rng: np.random.Generator) -> Chain:
-        """A scattered population, and everyone in a random group."""
-        centres, size = self._fitter.proposals.centres, len(self.density.block_of)
-        groups = (rng.random(self._target.possible.shape) * self._target.possible).argmax(axis=1)
-        free = centres[np.arange(len(groups)), groups, rng.integers(centres.shape[2], size=len(groups))]
-        return Chain(rng.uniform(-1, 1, size), free.T.copy(), groups, 0.5 * np.eye(size))
+    def _start(self, rng: np.random.Generator) -> Population:
+        """Scattered around the typical population, as far as the priors allow."""
+        spec, shares = self._posterior.data.spec, np.linspace(0.01, 0.99, 99)
+        coordinates, values, steps = [], [], []
+        for name in spec.value_names:
+            table = spec.prior_table(name)
+            typical = np.abs(table.values_at(shares) - spec.typical(name)).argmin()
+            steps.append(0.3 * min(table.scale, 1.0))
+            coordinates.append(table.coordinates_at(shares[typical]) + steps[-1] * rng.uniform(-2, 2))
+            values.append(constrain(coordinates[-1], table.lower, table.upper))
+        return Population(np.array(coordinates), np.array(values), np.diag(steps))
 
-    def _populations(self) -> np.ndarray:
-        return np.array([chain.population for chain in self._chains])
+    def _values(self) -> np.ndarray:
+        return np.array([population.values for population in self._populations])

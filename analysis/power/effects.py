@@ -1,7 +1,7 @@
 """From effects as a psychologist states them to the coefficients of the model."""
 
 from collections.abc import Iterable, Mapping
-from dataclasses import dataclass, replace
+from dataclasses import dataclass
 from pathlib import Path
 
 import numpy as np
@@ -9,8 +9,8 @@ import pandas as pd
 
 from feargen.analysis.mixture.covariates import Contrast, Design
 from feargen.analysis.mixture.effects import NO_EFFECT, effects_table
-from feargen.analysis.mixture.links import learning_mean, rate_ratio, shares_by_person
-from feargen.analysis.mixture.spec import EFFECT_TARGETS
+from feargen.analysis.mixture.links import above_person, shares_by_person
+from feargen.analysis.mixture.options import effect_targets, parameter_name
 from feargen.analysis.power.population import Population, read_fit_table
 from feargen.errors import FeargenError, name_some
 
@@ -71,29 +71,16 @@ def with_effects(
     """The population with those coefficients that give the `stated` effects, and no others."""
     from scipy.optimize import least_squares
 
-    spec, effects_on = population.spec, set(effects_on)
-    if not effects_on or not effects_on <= set(EFFECT_TARGETS):
-        raise FeargenError(f"--effects-on takes any of {', '.join(EFFECT_TARGETS)}.")
-    targets = tuple(
-        name for name in EFFECT_TARGETS if name in effects_on and (name != "alpha" or spec.variant.learning)
-    )
-    spec, shares = (
-        replace(spec, covariate_count=1, effects_on=targets),
-        [f"p_{name}" for name in spec.group_names],
-    )
+    spec = population.spec.with_covariates(1, effect_targets(effects_on))
 
     def with_coefficients(by_outcome: Mapping[str, float]) -> Population:
-        coefficients = {
-            "group": np.array([[by_outcome.get(share, 0.0) for share in shares]]),
-            "alpha": np.array([by_outcome.get("alpha", 0.0)]),
-            "lambda": np.array([by_outcome.get("lambda", 0.0)]),
-        }
-        return Population(
-            spec, population.values | {f"{name}_effect": coefficients[name] for name in targets}
-        )
+        coefficients = {f"{name}_effect": np.array([by_outcome.get(name, 0.0)]) for name in spec.effects_on}
+        if "group" in spec.effects_on:
+            coefficients["group_effect"] = np.array(
+                [[by_outcome.get(f"p_{name}", 0.0) for name in spec.group_names]]
+            )
+        return Population(spec, population.values | coefficients)
 
-    if not targets:
-        raise FeargenError(f"The covariate has nothing to act on in the model {spec.name}.")
     outcomes = list(true_effects(with_coefficients({}), covariate).index)
     wanted = {_outcome(name, outcomes): float(size) for name, size in stated.items()}
     if len(wanted) < len(stated) or not np.isfinite(list(wanted.values())).all():
@@ -102,8 +89,8 @@ def with_effects(
         return with_coefficients({})
 
     def misses(coefficients: np.ndarray) -> np.ndarray:
-        reached = true_effects(with_coefficients(dict(zip(wanted, coefficients, strict=True))), covariate)
-        return reached.loc[list(wanted), "truth"].to_numpy() - list(wanted.values())
+        reached = _effects(with_coefficients(dict(zip(wanted, coefficients, strict=True))), covariate)
+        return reached.loc[list(wanted), "mean"].to_numpy() - list(wanted.values())
 
     bounds = (-_LARGEST_COEFFICIENT, _LARGEST_COEFFICIENT)
     best = least_squares(misses, np.zeros(len(wanted)), bounds=bounds, gtol=1e-14)
@@ -111,14 +98,14 @@ def with_effects(
         if abs(miss) > _CLOSE_ENOUGH or (outcome == "lambda" and size <= 0):
             raise FeargenError(
                 f"This population cannot have the effect {outcome}={size:g}: the nearest is "
-                f"{round(size + miss, 2):g}. A group's effect is in percentage points, that on alpha is a "
-                "difference within 0 to 1, and that on lambda is a ratio above 0."
+                f"{round(size + miss, 2):g}. A group's effect is in percentage points, those on alpha and "
+                "perceptual_weight are differences within 0 to 1, and that on lambda is a ratio above 0."
             )
     return with_coefficients(dict(zip(wanted, best.x, strict=True)))
 
 
 def _outcome(name: str, outcomes: list[str]) -> str:
-    typed = name.strip().casefold().replace("-", "_")
+    typed = parameter_name(name)
     if matches := [outcome for outcome in outcomes if outcome in (typed, f"p_{typed}")]:
         return matches[0]
     choices = ", ".join(outcome.removeprefix("p_") for outcome in outcomes)
@@ -129,20 +116,23 @@ def _outcome(name: str, outcomes: list[str]) -> str:
 
 def true_effects(population: Population, covariate: Covariate) -> pd.DataFrame:
     """`unit`, `truth` and `no_effect` by outcome, as a fit reports them."""
+    table = _effects(population, covariate)
+    return table[["unit"]].assign(truth=table["mean"].round(9), no_effect=table["unit"].map(NO_EFFECT))
+
+
+def _effects(population: Population, covariate: Covariate) -> pd.DataFrame:
     contrast = Contrast("u", "", np.array([[covariate.low]]), np.array([[covariate.low + 1]]))
     one_draw = {name: value[None] for name, value in population.values.items()}
-    table = effects_table(population.spec, Design(pd.DataFrame(), (contrast,)), one_draw).set_index("outcome")
-    return table[["unit"]].assign(truth=table["mean"].round(9), no_effect=table["unit"].map(NO_EFFECT))
+    return effects_table(population.spec, Design(pd.DataFrame(), (contrast,)), one_draw).set_index("outcome")
 
 
 def population_at(population: Population, score: float) -> Population:
     """The population of people with this value of the covariate. A fit reports that of its sample's mean."""
     values, row = dict(population.values), np.array([[score]])
-    if "group_effect" in values:
-        values["pi"] = shares_by_person(np, values["pi"], values["group_effect"], row)[0]
-    if "alpha_effect" in values:
-        values["alpha_mu"] = learning_mean(np, values["alpha_mu"], values["alpha_effect"], row)[0]
-    if "lambda_effect" in values:
-        for name in ("lambda_mu", "lambda_sigma"):
-            values[name] = values[name] * rate_ratio(np, values["lambda_effect"], row)[0]
+    values["pi"] = shares_by_person(np, population.values, row)[0]
+    for parameter in population.spec.person_parameters():
+        for each, value in zip(
+            parameter.population, above_person(np, parameter, population.values, row), strict=True
+        ):
+            values[each.name] = value[0]
     return Population(population.spec, values)

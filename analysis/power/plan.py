@@ -1,13 +1,13 @@
 """What the simulated studies have in common, and the people of each."""
 
 from dataclasses import dataclass
-from functools import cached_property
 from importlib.metadata import version
 from typing import Any, NamedTuple
 
 import numpy as np
 import pandas as pd
 
+from feargen.analysis.mixture.forward import draw_people
 from feargen.analysis.power.effects import Covariate, true_effects
 from feargen.analysis.power.population import Population, protocol_units
 from feargen.protocols import Protocol
@@ -77,23 +77,11 @@ class Study:
     fit_seed: int
 
 
-@dataclass(frozen=True)
-class Recruiter:
-    """Draws each study's people from the PyMC model, so that workers need not import it."""
-
-    plan: Plan
-
-    def study(self, key: StudyKey) -> Study:
-        rng, count = np.random.default_rng([self.plan.seed, *key]), self.plan.analysed(key)
-        people_seed, ratings_seed, fit_seed = rng.integers(2**32, size=3).tolist()
-        design = pd.DataFrame(index=[str(number) for number in range(1, count + 1)])
-        if self.plan.covariate:
-            design["u"] = self.plan.covariate.draw(count, rng)
-        people = self._source.draw(design, people_seed).join(design)
-        return Study(self.plan, key, people, ratings_seed, fit_seed)
-
-    @cached_property
-    def _source(self) -> Any:
-        from feargen.analysis.mixture.forward import PeopleSource
-
-        return PeopleSource(self.plan.population.spec, self.plan.population.values)
+def recruit(plan: Plan, key: StudyKey) -> Study:
+    rng, count = np.random.default_rng([plan.seed, *key]), plan.analysed(key)
+    people_seed, ratings_seed, fit_seed = rng.integers(2**32, size=3).tolist()
+    design = pd.DataFrame(index=[str(number) for number in range(1, count + 1)])
+    if plan.covariate:
+        design["u"] = plan.covariate.draw(count, rng)
+    people = draw_people(plan.population.spec, plan.population.values, design, people_seed).join(design)
+    return Study(plan, key, people, ratings_seed, fit_seed)

@@ -9,31 +9,18 @@ from typing import Any
 import numpy as np
 import pandas as pd
 
-from feargen.analysis.mixture.data import Units
-from feargen.analysis.mixture.priors import DEFAULT_PRIORS
+from feargen.analysis.mixture.options import DEFAULT_MODEL
+from feargen.analysis.mixture.parameters import POPULATION_PARAMETERS
 from feargen.analysis.mixture.spec import ModelSpec, model_spec
+from feargen.analysis.mixture.units import Units
 from feargen.analysis.tables.formats import open_sheet
 from feargen.errors import FeargenError, note
 from feargen.protocols import Protocol
+from feargen.records import PERCEIVED, rating_column
 from feargen.text_files import known_keys, read_toml
 
-# In the model's units: the published model's posterior means for Experiment 2 of Yu et al. (2023), rounded.
+# As in Experiment 2 of Yu et al. (2023), like the typical values in the table of parameters.
 DEFAULT_SHARES = {"non_learner": 0.11, "overgeneralizer": 0.10, "physical": 0.32, "perceptual": 0.47}
-DEFAULT_VALUES = {
-    "alpha_mu": 0.25,
-    "alpha_kappa": 4.3,
-    "lambda_mu": 0.03,
-    "lambda_sigma": 0.13,
-    "w0_mu": -1.2,
-    "w0_sigma": 1.5,
-    "w1_shape": 1.8,
-    "w1_rate": 0.28,
-    "sigma_learner": 1.45,
-    "sigma_non_learner": 2.6,
-    # Not from that fit: these put 95% of people's own noise between 0.75 and 3.
-    "sigma_median": 1.5,
-    "sigma_spread": 0.35,
-}
 _SHARES_OFF_BY = 0.021  # Four shares, each rounded to two decimals.
 
 
@@ -43,6 +30,16 @@ class Population:
 
     spec: ModelSpec
     values: dict[str, np.ndarray]
+
+    def for_protocol(self, protocol: Protocol) -> "Population":
+        """Where a protocol does not ask what people perceive, perceptual people pass for physical ones."""
+        if not self.spec.perceives or PERCEIVED in map(rating_column, protocol.rating_windows):
+            return self
+        shares = dict(zip(self.spec.group_names, self.values["pi"], strict=True))
+        shares["physical"] += shares.pop("perceptual")
+        spec = self.spec.without_perception()
+        values = {name: self.values[name] for name in _parameters(spec)}
+        return Population(spec, values | {"pi": np.array(list(shares.values()))})
 
     def in_units(self, units: Units) -> dict[str, float]:
         """The values as `population.csv` names and reports them."""
@@ -64,7 +61,7 @@ def read_population(source: str | Path | None, model: str | None, units: Units) 
     """`source` is a TOML file in `units`, the folder of a fit, or None for the default."""
     if source is not None and Path(source).is_dir():
         return _from_fit(Path(source), model)
-    spec = model_spec(model or "paper")
+    spec = model_spec(model or DEFAULT_MODEL)
     if source is None:
         return _population(spec, {}, units, "The default population")
     keys = [*(f"pi_{name}" for name in spec.group_names), *_parameters(spec)]
@@ -103,6 +100,7 @@ def _from_fit(folder: Path, model: str | None) -> Population:
         )
     if absent := [name for name in spec.group_names if name not in groups]:
         note(f"The fit in {folder} has no {' or '.join(absent)} group, so no simulated person is in it.")
+        spec = spec.without_perception()
     path = folder / "population.csv"
     means = read_fit_table(path, ["parameter"]).set_index("parameter")["mean"].to_dict()
     if missing := [
@@ -113,13 +111,8 @@ def _from_fit(folder: Path, model: str | None) -> Population:
 
 
 def _parameters(spec: ModelSpec) -> list[str]:
-    noise = (
-        ["sigma_median", "sigma_spread"]
-        if spec.variant.own_noise
-        else sorted({group.noise for group in spec.groups})
-    )
-    learning = ["alpha_mu", "alpha_kappa"] if spec.variant.learning else []
-    return [*learning, "lambda_mu", "lambda_sigma", "w0_mu", "w0_sigma", "w1_shape", "w1_rate", *noise]
+    """The population parameters that are one number each."""
+    return [name for name, shape in spec.shapes.items() if not shape]
 
 
 def _population(spec: ModelSpec, given: dict[str, Any], units: Units, source: str) -> Population:
@@ -140,8 +133,8 @@ def _population(spec: ModelSpec, given: dict[str, Any], units: Units, source: st
             )
     values = {"pi": shares / shares.sum()}
     for name in _parameters(spec):
-        value = number(name) / units.factor(name) if name in given else DEFAULT_VALUES[name]
-        low, high = DEFAULT_PRIORS[name].allowed
+        value = number(name) / units.factor(name) if name in given else spec.typical(name)
+        low, high = POPULATION_PARAMETERS[name].allowed
         if not low < value < high:
             below = f" and below {high:g}" if math.isfinite(high) else ""
             raise FeargenError(f"{source}, key {name}: it must be above {low:g}{below}.")

@@ -6,10 +6,9 @@ from dataclasses import replace
 from numbers import Integral
 from pathlib import Path
 
-from feargen.analysis.mixture.sampler import Progress, Sampling
-from feargen.analysis.mixture.spec import EFFECT_TARGETS
+from feargen.analysis.mixture.options import EFFECT_TARGETS, Progress, Sampling
 from feargen.analysis.power.effects import choose_effects, with_effects
-from feargen.analysis.power.plan import Plan, Recruiter, StudyKey
+from feargen.analysis.power.plan import Plan, StudyKey, recruit
 from feargen.analysis.power.population import protocol_units, read_population
 from feargen.analysis.power.results import POWER_FILES, PowerResults, summarise
 from feargen.analysis.power.store import StudyStore
@@ -61,6 +60,7 @@ def simulate_power(
     effects
         The covariate's effects, such as ``{"overgeneralizer": 20, "alpha": -0.1, "lambda": 0.5}``: percentage
         points of a latent group, a difference in mean learning rate, and a ratio of generalization rates.
+        ``"perceptual_weight"`` is a difference in the mean weight.
     covariate
         ``"groups"``: two equal groups, of which `population` describes the first. ``"continuous"``: a Normal
         score, with effects for one SD. By default groups, or without `effects` no covariate.
@@ -69,7 +69,7 @@ def simulate_power(
     effects_on
         The effects that each fit estimates, as for `fit_mixture`.
     model
-        The model that makes the ratings and is fitted to them. By default that of the earlier fit, or paper.
+        The model that makes the ratings and is fitted to them. By default that of the earlier fit, or robust.
     on_scale
         Round and clip the ratings as a real scale does, although only the robust model describes that.
     max_sweeps
@@ -83,23 +83,24 @@ def simulate_power(
     """
     protocol, sampling = load_protocol(protocol), Sampling(max_sweeps=max_sweeps, cores=cores)
     with collect_notes() as notes:
-        people = read_population(population, model, protocol_units(protocol))
+        people = read_population(population, model, protocol_units(protocol)).for_protocol(protocol)
     predictor, stated = choose_effects(effects or {}, covariate, effects_of, population)
     if predictor:
         people = with_effects(people, predictor, stated, effects_on)
-    if people.spec.variant.own_noise and not on_scale:
+    if people.spec.variant.robust and not on_scale:
         raise FeargenError(
-            f"The model {people.spec.name} describes ratings on a scale. Leave out --unrounded."
+            f"The model {people.spec.name} describes ratings on a scale. "
+            "Leave out --unrounded, or add --model paper."
         )
     if scheduler and cores:
         raise FeargenError("--cores is for this computer, and a cluster uses all its workers. Leave one out.")
     plan = Plan(protocol, people, predictor, float(dropout), on_scale, sampling.max_sweeps, int(seed))
     keys = _keys(plan, participants, studies)
     store = StudyStore(Path(out), plan.record)
-    check_replaceable(out, POWER_FILES)
+    check_replaceable(out, POWER_FILES, "power")
     outcomes = _outcomes(plan, keys, store, cores, scheduler, progress or (lambda stage, done: None))
     with collect_notes() as later_notes:
-        if on_scale and not people.spec.variant.own_noise:
+        if on_scale and not people.spec.variant.robust:
             note(
                 f"Ratings were rounded and clipped as on a real scale, which model {people.spec.name} "
                 "ignores. That lowers its coverage, above all of sigma and w0. Compare --model robust or "
@@ -148,8 +149,8 @@ def _outcomes(
     workers = cluster_workers(scheduler) if scheduler else local_workers(cores)
     with workers as submit:
         start = f"Resuming after {done} of {total} studies" if done else f"Starting {total} studies"
-        progress(f"{start} (a new model compiles first, for up to a minute)", done / total)
-        for key, outcome in finished(submit, map(Recruiter(plan).study, left)):
+        progress(f"{start} (the first fit ever also compiles, for up to half a minute)", done / total)
+        for key, outcome in finished(submit, (recruit(plan, key) for key in left)):
             store.save(key, outcome)
             outcomes[key] = outcome
             done += not key.reference

@@ -8,10 +8,10 @@ import pandas as pd
 from threadpoolctl import threadpool_limits
 
 from feargen.analysis.gradients import fit_model, gradient_table
-from feargen.analysis.mixture.fitting import prepare
+from feargen.analysis.mixture.fitting import fit_record
 from feargen.analysis.mixture.groups import UNKNOWN
+from feargen.analysis.mixture.options import FitOptions, Sampling
 from feargen.analysis.mixture.results import MixtureFit
-from feargen.analysis.mixture.sampler import Sampling, sample
 from feargen.analysis.power.effects import population_at, true_effects
 from feargen.analysis.power.plan import Study
 from feargen.analysis.simulation import simulate_trials
@@ -21,7 +21,6 @@ from feargen.errors import TooLittleDataError, log
 type Rows = list[dict[str, Any]]
 type Outcome = dict[str, Rows]
 
-_ALLOCATION_THRESHOLD = 0.75
 _GRADIENT_UNITS = {"d": "rating points a step", "u": "rating points", "d:u": "rating points a step"}
 
 
@@ -51,11 +50,18 @@ def run_study(study: Study) -> Outcome:
 def fit_study(study: Study, trials: pd.DataFrame) -> MixtureFit:
     """`fit_mixture` without its reader, which refuses ratings that are off the scale."""
     spec = study.plan.population.spec
+    if not spec.perceives:
+        trials = trials.assign(perceived=np.nan)
     record = StudyRecord(trials, people=study.people[["u"] if study.plan.covariate else []])
-    data, design = prepare(record, spec, None, spec.effects_on)
-    sampling = Sampling(max_sweeps=study.plan.max_sweeps, cores=1)
-    draws = sample(data, design.matrix.to_numpy(), sampling, study.fit_seed, None)
-    return MixtureFit(data, design, draws, study.fit_seed, _ALLOCATION_THRESHOLD, notes=[])
+    options = FitOptions(
+        spec.name,
+        effects_on=spec.effects_on,
+        similarity=spec.similarity,
+        similarity_cutoff=spec.similarity_cutoff,
+        seed=study.fit_seed,
+        sampling=Sampling(max_sweeps=study.plan.max_sweeps, cores=1),
+    )
+    return fit_record(record, options)
 
 
 def _mixture_estimates(study: Study, fit: MixtureFit) -> Rows:
@@ -109,8 +115,9 @@ def _allocation(fit: MixtureFit, true_groups: pd.Series) -> Rows:
 def _person_recovery(fit: MixtureFit, truth: pd.DataFrame) -> Rows:
     """For each parameter, how well it is estimated in the people who have it."""
     rows = []
-    for name in fit.spec.person_parameters():
-        having = [group.name for group in fit.spec.groups if name in fit.spec.person_parameters(group)]
+    for parameter in fit.spec.person_parameters():
+        name = parameter.name
+        having = [group.name for group in fit.spec.groups if parameter in fit.spec.person_parameters(group)]
         true = truth.loc[truth["true_group"].isin(having), f"true_{name}"]
         estimates = fit.participants.set_index("participant").loc[true.index]
         mean, lower, upper = (estimates[f"{name}_{part}"] for part in ("mean", "lower_95", "upper_95"))

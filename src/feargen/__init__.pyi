@@ -24,8 +24,10 @@ from .analysis.gradients import gradient_table as gradient_table
 from .analysis.mixture.comparison import compare_models as compare_models
 from .analysis.mixture.fitting import fit_mixture as fit_mixture
 from .analysis.mixture.fitting import pymc_model as pymc_model
+from .analysis.mixture.halves import split_half_agreement as split_half_agreement
+from .analysis.mixture.options import FitOptions as FitOptions
+from .analysis.mixture.options import Sampling as Sampling
 from .analysis.mixture.results import MixtureFit as MixtureFit
-from .analysis.mixture.sampler import Sampling as Sampling
 from .analysis.physiology.formats import read_recording as read_recording
 from .analysis.physiology.scoring import score_study as score_study
 from .analysis.physiology.skin_conductance import score_skin_conductance as score_skin_conductance

@@ -12,9 +12,9 @@ def study():
 
 @pytest.fixture(scope="session")
 def paper_fit(study):
-    return feargen.fit_mixture(study)
+    return feargen.fit_mixture(study, model="paper")
 
 
 @pytest.fixture(scope="session")
 def robust_fit(study):
-    return feargen.fit_mixture(study, model="robust")
+    return feargen.fit_mixture(study)

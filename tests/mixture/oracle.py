@@ -1,70 +1,124 @@
-"""The model as the paper states it, one trial at a time. It shares no code with the package."""
+"""Both models as the docs state them, one trial at a time. This shares no code with the package."""
+
+from collections import defaultdict
 
 import numpy as np
 from scipy import special, stats
 
 GROUPS = ["non_learner", "overgeneralizer", "physical", "perceptual"]
-CUT = 0.0052
+CUT, GRAIN = 0.0052, 0.6862
 
 
-def expected_ratings(rows, group, alpha, decay, w0, w1, gaussian=False, learning=True):
-    """θ for each trial of one person, or None where a perceptual distance is needed and missing."""
-    sizes = {row.role: row.physical for row in rows.itertuples() if row.role != "TS"}
-    strength = {cue: 0.0 if learning else {"CS+": 1.0, "CS-": -1.0}[cue] for cue in sizes}
-    needed, rated_sizes, thetas = dict.fromkeys(sizes, not learning), {cue: [] for cue in sizes}, []
-    for row in rows.itertuples():
-        if row.role in sizes and not np.isnan(row.perceived):
-            rated_sizes[row.role].append(row.perceived)
-        if np.isnan(row.perceived) or any(needed[cue] and not rated_sizes[cue] for cue in sizes):
-            thetas.append(None)
-        else:
-            total = 0.0
-            for cue in sizes:
-                if needed[cue] and group != "non_learner":
-                    perceptual = row.perceived - np.mean(rated_sizes[cue])
-                    reach = decay * abs(perceptual if group == "perceptual" else row.physical - sizes[cue])
-                    total = total + strength[cue] * np.exp(-(reach**2) if gaussian else -reach)
-            thetas.append(1 + 9 * special.expit(w0 + w1 * total))
-        if row.role in sizes:
-            needed[row.role] = True
-            if learning and not np.isnan(row.shock):
-                outcome = row.shock if row.role == "CS+" else row.shock - 1
-                strength[row.role] = strength[row.role] + alpha * (outcome - strength[row.role])
-    return thetas
+def turn(gap, period):
+    return gap if period is None else (gap + period / 2) % period - period / 2
 
 
-def log_probability(rating, theta, sigma):
-    low = -np.inf if rating == 1 else (rating - 0.5 - theta) / sigma
-    high = np.inf if rating == 10 else (rating + 0.5 - theta) / sigma
-    low, high = np.where(low > 0, -high, low), np.where(low > 0, -low, high)
-    upper = special.log_ndtr(high)
-    return upper + np.log1p(-np.exp(special.log_ndtr(low) - upper))
+def drives(rows, person, robust=False, gaussian=False, learning=True):
+    """Each trial that the model reads, with w0 + w1 g, or with None where a needed distance is missing."""
+    strength, rated_sizes, session = {}, defaultdict(list), None
+    per_mm = 68.62 / rows["span"].iloc[0]
+    if not learning:
+        cues = rows[rows["role"].isin(["CS+", "CS-"])].itertuples()
+        strength = {(None, row.role, row.physical): 1.0 if row.role == "CS+" else -1.0 for row in cues}
+    for row in rows[rows["role"].notna() & ~rows["phase"].isin(["practice", "habituation"])].itertuples():
+        if row.session != session and session and not row.learning_continues:
+            strength, rated_sizes = {}, defaultdict(list)
+        session, period, pair = row.session, getattr(row, "period", None), getattr(row, "pair", None)
+        shown = (pair, row.role, row.physical)
+        if not np.isnan(row.perceived):
+            rated_sizes[shown].append(row.physical + turn(row.perceived - row.physical, period))
+        total, known = 0.0, not np.isnan(row.perceived)
+        for source in [each for each in strength if each[0] == pair]:
+            physical = perceptual = abs(turn(row.physical - source[2], period)) * per_mm
+            if rated_sizes[source] and not np.isnan(row.perceived):
+                perceptual = abs(turn(row.perceived - np.mean(rated_sizes[source]), period)) * per_mm
+                perceptual = round(perceptual / GRAIN) * GRAIN if robust else perceptual
+            elif source[1] != "TS":
+                known = False
+            for share, distance in ((person["weight"], perceptual), (1 - person["weight"], physical)):
+                total = total + strength[source] * share * np.exp(
+                    -((person["decay"] * distance) ** (1 + gaussian))
+                )
+        yield row, person["w0"] + person["w1"] * total if known else None
+
+        before = strength.get(shown, 0.0)
+        if row.role == "TS" and robust:
+            strength[shown] = before + person["safety"] * ((1 if row.shock == 1 else -0.25) - before)
+        elif row.role != "TS" and learning:
+            outcome = row.shock if row.role == "CS+" else row.shock - 1
+            strength[shown] = before if np.isnan(row.shock) else before + person["alpha"] * (outcome - before)
 
 
-def log_likelihood(rows, group, alpha, decay, w0, w1, sigma, intervals=False, **variant):
-    total, thetas = 0.0, expected_ratings(rows, group, alpha, decay, w0, w1, **variant)
-    for row, theta in zip(rows.itertuples(), thetas, strict=True):
+def paper_log_likelihood(rows, person, **variant):
+    total = 0.0
+    for row, drive in drives(rows, person, **variant):
         counts = variant.get("learning", True) or row.phase != "acquisition"
-        if counts and theta is not None and not np.isnan(row.expectancy):
-            score = log_probability if intervals else stats.norm.logpdf
-            total = total + score(row.expectancy, theta, sigma)
+        if counts and drive is not None and not np.isnan(row.expectancy):
+            total = total + stats.norm.logpdf(row.expectancy, 1 + 9 * special.expit(drive), person["sigma"])
     return total
 
 
-def population_priors():
-    return {
-        "alpha_mu": stats.uniform(),
-        "alpha_kappa": stats.uniform(1, 9),
-        "lambda_mu": stats.truncnorm(-0.1, np.inf, 0.1, 1),
-        "lambda_sigma": stats.uniform(),
-        "w0_mu": stats.norm(0, 10),
-        "w0_sigma": stats.halfcauchy(scale=2),
-        "w1_shape": stats.halfcauchy(scale=2),
-        "w1_rate": stats.halfcauchy(scale=2),
-        "sigma_learner": stats.uniform(0, 1.5),
-        "sigma_non_learner": stats.uniform(1.5, 1.5),
-        "sigma_median": stats.lognorm(1, scale=np.exp(0.4)),
-        "sigma_spread": stats.lognorm(0.5, scale=np.exp(-1)),
+def robust_log_likelihood(rows, person, **variant):
+    """For a scale of whole numbers."""
+    total, carried, session = 0.0, 0.0, None
+    scale = person["sigma"] * 4 / 9 * np.sqrt(3) / np.pi
+    for row, drive in drives(rows, person, robust=True, **variant):
+        carried, session = carried if row.session == session else 0.0, row.session
+        if drive is not None and not np.isnan(row.expectancy):
+            edges = (
+                2 * (row.expectancy + np.array([-0.5, 0.5]) - row.scale_min) / (row.scale_max - row.scale_min)
+                - 1
+            )
+            cuts = [
+                2 * x / (1 + (2 * person["end_use"] - 1) * x**2) if abs(x) < 1 else x * np.inf for x in edges
+            ]
+            low, high = ((cut - drive) / scale - carried for cut in cuts)
+            # The chance of the interval, as a product that keeps its precision in both tails.
+            total = total + special.log_expit(high) + special.log_expit(-low) + np.log(-np.expm1(low - high))
+            carried = carried + 3 * person["carry"] * (special.expit(low) + special.expit(high) - 1)
+        carried = 0.9 * carried
+    return total
+
+
+def log_probability(rating, theta, sigma):
+    """Of a Normal response that is rounded and clipped to a scale of 1 to 10."""
+    low, high = -np.inf if rating == 1 else rating - 0.5, np.inf if rating == 10 else rating + 0.5
+    return np.log(stats.norm.cdf(high, theta, sigma) - stats.norm.cdf(low, theta, sigma))
+
+
+def population_priors(robust):
+    def log_normal(mu, sigma):
+        return stats.lognorm(sigma, scale=np.exp(mu))
+
+    both = {"alpha_kappa": stats.uniform(1, 9), "w0_mu": stats.norm(0, 10)}
+    if not robust:
+        return both | {
+            "alpha_mu": stats.uniform(),
+            "lambda_mu": stats.truncnorm(-0.1, np.inf, 0.1, 1),
+            "lambda_sigma": stats.uniform(),
+            "w0_sigma": stats.halfcauchy(scale=2),
+            "w1_shape": stats.halfcauchy(scale=2),
+            "w1_rate": stats.halfcauchy(scale=2),
+            "sigma_learner": stats.uniform(0, 1.5),
+            "sigma_non_learner": stats.uniform(1.5, 1.5),
+        }
+    return both | {
+        "alpha_mu": stats.beta(3, 5),
+        "lambda_mu": stats.truncnorm(-1, np.inf, 0.1, 0.1),
+        "lambda_sigma": log_normal(-2.5, 0.75),
+        "w0_sigma": log_normal(0, 0.6),
+        "w1_shape": log_normal(1, 0.6),
+        "w1_rate": log_normal(-0.5, 0.75),
+        "sigma_median": log_normal(0.7, 1),
+        "sigma_spread": log_normal(-0.8, 0.5),
+        "perceptual_weight_median": stats.beta(4, 4),
+        "perceptual_weight_spread": log_normal(0.4, 0.3),
+        "safety_rate_median": stats.beta(1.5, 15),
+        "safety_rate_spread": log_normal(0.3, 0.4),
+        "end_use_median": stats.beta(2, 2),
+        "end_use_spread": log_normal(0.2, 0.4),
+        "carry_over_median": log_normal(-2, 0.75),
+        "carry_over_spread": log_normal(-0.4, 0.4),
     }
 
 
@@ -74,27 +128,63 @@ def decay_prior(population, group):
     return stats.truncnorm((low - mean) / sd, (high - mean) / sd, mean, sd)
 
 
-def integrate_group_probabilities(table, own_noise, count, rng):
-    """P(group | ratings) for two people, by averaging the likelihood over draws from the priors."""
-    population = {name: prior.rvs(count, random_state=rng) for name, prior in population_priors().items()}
-    # Few draws from the vague prior of w0_mu come near the ratings, so it is drawn nearer and reweighted.
-    population["w0_mu"] = rng.normal(0, 1.5, count)
-    weights = stats.norm.pdf(population["w0_mu"], 0, 10) / stats.norm.pdf(population["w0_mu"], 0, 1.5)
-    shares = rng.dirichlet(np.ones(4), count)
+def _cut_normal(mean, sd, low, high, rng):
+    """By its upper tail, which is faster than SciPy's."""
+    above = [special.ndtr((mean - end) / sd) for end in (high, low)]
+    return np.clip(mean - sd * special.ndtri(rng.uniform(*above)), low, high)
+
+
+def _people_by_group(population, robust, rng):
     mean, kappa = population["alpha_mu"], population["alpha_kappa"]
     gamma = stats.gamma(population["w1_shape"], scale=1 / population["w1_rate"])
-    evidence = []
+    person = {
+        "alpha": rng.beta(mean * kappa, (1 - mean) * kappa),
+        "w0": rng.normal(population["w0_mu"], population["w0_sigma"]),
+        "w1": np.nan_to_num(gamma.isf(gamma.sf(1) * rng.random(len(mean))), posinf=1),
+    }
+    if robust:
+        for name, key in (("sigma", "sigma"), ("carry", "carry_over")):
+            person[name] = rng.lognormal(np.log(population[f"{key}_median"]), population[f"{key}_spread"])
+        for name, key in (("safety", "safety_rate"), ("end_use", "end_use")):
+            odds = rng.normal(special.logit(population[f"{key}_median"]), population[f"{key}_spread"])
+            person[name] = special.expit(odds)
+    for group in GROUPS:
+        decays = (0, CUT) if group == "overgeneralizer" else (CUT, np.inf)
+        own = {"decay": _cut_normal(population["lambda_mu"], population["lambda_sigma"], *decays, rng)}
+        if robust:
+            ends = {"physical": (-np.inf, 0), "perceptual": (0, np.inf)}.get(group, (-np.inf, np.inf))
+            centre = special.logit(population["perceptual_weight_median"])
+            own["weight"] = special.expit(
+                _cut_normal(centre, population["perceptual_weight_spread"], *ends, rng)
+            )
+        else:
+            own["weight"] = float(group == "perceptual")
+            own["sigma"] = population["sigma_non_learner" if group == "non_learner" else "sigma_learner"]
+        yield person | own | ({"w1": 0, "alpha": 0, "weight": 0} if group == "non_learner" else {})
+
+
+def integrate(table, robust, count, rng):
+    """For two people, P(group | ratings) and the posterior means of α and the weight.
+
+    They come from averaging the likelihood over draws from the priors.
+    """
+    population = {
+        name: prior.rvs(count, random_state=rng) for name, prior in population_priors(robust).items()
+    }
+    # Few draws from the vague prior of w0_mu come near the ratings, so it is drawn nearer and reweighted.
+    population["w0_mu"] = rng.normal(0, 2, count)
+    weights = stats.norm.pdf(population["w0_mu"], 0, 10) / stats.norm.pdf(population["w0_mu"], 0, 2)
+    shares, score = (
+        rng.dirichlet(np.ones(4), count).T,
+        robust_log_likelihood if robust else paper_log_likelihood,
+    )
+    evidence, values = [], []
     for _, rows in table.groupby("participant"):
-        alpha = rng.beta(mean * kappa, (1 - mean) * kappa)
-        w0 = rng.normal(population["w0_mu"], population["w0_sigma"])
-        w1 = np.nan_to_num(gamma.isf(gamma.sf(1) * rng.random(count)), posinf=1)
-        own = rng.lognormal(np.log(population["sigma_median"]), population["sigma_spread"])
-        decays = {name: decay_prior(population, name).rvs(random_state=rng) for name in GROUPS[1:3]}
-        logs = []
-        for group in GROUPS:
-            shared = population["sigma_non_learner" if group == "non_learner" else "sigma_learner"]
-            decay, sigma = decays.get(group, decays["physical"]), own if own_noise else shared
-            logs.append(log_likelihood(rows, group, alpha, decay, w0, w1, sigma, intervals=own_noise))
-        evidence.append(shares * np.exp(logs).T)
-    joint = evidence[0].T * weights @ evidence[1]
-    return np.array([joint.sum(axis=1), joint.sum(axis=0)]) / joint.sum()
+        people = list(_people_by_group(population, robust, rng))
+        evidence.append(shares * np.exp([score(rows, person) for person in people]))
+        values.append(
+            [[np.broadcast_to(person[name], count) for person in people] for name in ("alpha", "weight")]
+        )
+    masses = np.array([own * other.sum(axis=0) * weights for own, other in (evidence, evidence[::-1])])
+    masses /= masses[0].sum()
+    return masses.sum(axis=2), (np.array(values) * masses[:, None]).sum(axis=(2, 3))

@@ -22,26 +22,44 @@ def test_scores_are_probabilities_for_a_model_of_densities_too(comparison, paper
     plug_in = [oracle.log_probability(row.expectancy, row.expected, sigma) for row in rows.itertuples()]
     assert scores["elpd"].mean() == pytest.approx(np.mean(plug_in), abs=0.06)
     assert (comparison.pointwise["elpd"] <= 1e-6).all()
-    assert comparison.table["model"].tolist() == ["robust", "paper"]
+    assert comparison.table["elpd_diff"].tolist()[0] == 0 > comparison.table["elpd_diff"].tolist()[1]
 
 
 def test_scores_agree_with_arviz_where_the_likelihood_is_a_probability(comparison, robust_fit):
-    ours = comparison.pointwise.query("model == 'robust' and participant == 'sim001' and pareto_k < 0.5")
-    logs = robust_fit.predictor.log_scores(0)[1][:, ours["trial"].to_numpy() - 7].reshape(4, 1000, -1)
-    tree = xr.DataTree.from_dict({"log_likelihood": xr.Dataset({"y": (("chain", "draw", "n"), logs)})})
-    assert ours["elpd"].sum() == pytest.approx(az.loo(tree, reff=1.0).elpd, abs=1e-6)
+    tree = robust_fit.posterior_with_ratings()
+    assert tree["posterior_predictive"]["expectancy"].mean() == pytest.approx(
+        tree["observed_data"]["expectancy"].mean(), abs=0.1
+    )
+    first = xr.DataTree.from_dict(
+        {"log_likelihood": tree["log_likelihood"].to_dataset().isel(rating=slice(300))}
+    )
+    theirs, ours = (
+        az.loo(first, reff=1.0, pointwise=True),
+        comparison.pointwise.query("model == 'robust'")[:300],
+    )
+    smoothed = (ours["pareto_k"] < 0.7).to_numpy()
+    assert smoothed.sum() > 200
+    assert ours["elpd"][smoothed].tolist() == pytest.approx(theirs.elpd_i.values[smoothed], abs=1e-3)
+    assert ours["pareto_k"][smoothed].tolist() == pytest.approx(theirs.pareto_k.values[smoothed], abs=0.01)
 
 
-def test_k_fold_agrees_with_importance_sampling(comparison, paper_fit, robust_fit):
-    folded = feargen.compare_models([paper_fit, robust_fit], folds=4, sampling=Sampling(max_sweeps=200)).table
-    assert folded["n_refitted"].tolist() == folded["n_ratings"].tolist()
-    assert folded["elpd"].tolist() == pytest.approx(comparison.table["elpd"].tolist(), rel=0.03)
+def test_refitting_one_person_and_k_fold_agree_with_importance_sampling(
+    comparison, paper_fit, robust_fit, monkeypatch
+):
+    folded = feargen.compare_models([paper_fit, robust_fit], folds=4, sampling=Sampling(max_sweeps=200))
+    assert folded.table["n_refitted"].tolist() == folded.table["n_ratings"].tolist()
+    monkeypatch.setattr("feargen.analysis.mixture.comparison.MAX_PARETO_K", 0.15)
+    refitted = feargen.compare_models([paper_fit, robust_fit])
+    assert refitted.table["n_refitted"].min() > 100
+    for other in (folded, refitted):
+        assert other.table["elpd"].tolist() == pytest.approx(comparison.table["elpd"].tolist(), rel=0.03)
+        assert other.pointwise["elpd"].corr(comparison.pointwise["elpd"]) > 0.95
 
 
 def test_only_converged_fits_of_the_same_data_are_compared(study, paper_fit):
     with pytest.raises(FeargenError, match="has not converged"):
         feargen.compare_models([paper_fit, feargen.fit_mixture(study, sampling=Sampling(max_sweeps=10))])
-    other = feargen.fit_mixture(study.assign(expectancy=study["expectancy"].clip(2, 10)))
+    other = feargen.fit_mixture(study.assign(expectancy=study["expectancy"].clip(2, 10)), model="paper")
     with pytest.raises(FeargenError, match="different data"):
         feargen.compare_models([paper_fit, other])
 

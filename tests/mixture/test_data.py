@@ -3,10 +3,8 @@ import pytest
 
 import feargen
 from feargen import FeargenError, Sampling
-from feargen.analysis.mixture import equations as eq
 from feargen.analysis.mixture.data import model_data
 from feargen.analysis.mixture.spec import model_spec
-from feargen.errors import collect_notes
 
 
 @pytest.mark.parametrize(
@@ -17,22 +15,26 @@ def test_the_intervals_of_ratings_tile_the_scale(study, low, high, step):
     points = np.linspace(low, high, round((high - low) / step) + 1).round(6)
     table = study.assign(expectancy=np.resize(points, len(study)), scale_min=low, scale_max=high)
     data = model_data(table, model_spec("robust"))
-    rows = data.trials.rows[0][:, data.trials.rows[0, eq.RATED] > 0]
-    assert np.unique(rows[eq.UPPER_EDGE])[:-1] == pytest.approx(np.unique(rows[eq.LOWER_EDGE])[1:])
-    assert np.unique(data.units.as_given(np.linspace(0, 11, 500))) == pytest.approx(points)
+    assert data.units.from_levels(np.unique(data.trials.levels)[1:]) == pytest.approx(points)
+    edges = low + (data.trials.edges[1:-1] + 1) / 2 * (high - low)
+    assert edges == pytest.approx(points[1:] - step / 2, abs=1e-4)
 
 
 @pytest.mark.parametrize(("ratings", "step"), [([1, 10], 1), ([np.nan], 1), ([np.pi, 7], 0.01)])
 def test_ratings_that_show_no_grid(study, ratings, step):
     table = study.assign(expectancy=np.resize(ratings, len(study)))
-    assert model_data(table, model_spec()).units.rating_step == pytest.approx(step)
+    assert model_data(table, model_spec("paper")).units.rating_step == pytest.approx(step)
 
 
-@pytest.mark.parametrize(("factor", "noted"), [(1, False), (10, True), (0.1, True)])
-def test_perception_in_other_units_is_noted(study, factor, noted):
-    with collect_notes() as notes:
-        model_data(study.assign(perceived=study["perceived"] * factor), model_spec())
-    assert any("same units" in text for text in notes) == noted
+def test_a_measure_without_a_scale_is_refused(study):
+    with pytest.raises(FeargenError, match="only expectancy ratings on a scale with two ends"):
+        model_data(study.assign(expectancy=np.nan, scale_min=np.nan, scale_max=np.nan), model_spec("robust"))
+
+
+def test_test_stimuli_that_hardly_repeat_are_pooled(study):
+    jitter = np.random.default_rng(0).normal(size=len(study)) * (study["role"] == "TS")
+    data = model_data(study.assign(physical=study["physical"] + jitter), model_spec("robust"))
+    assert np.diff(data.trials.link_starts).max() == 18
 
 
 def test_no_learning_gives_nobody_a_cue_that_they_never_saw(study):
@@ -58,5 +60,5 @@ def test_the_prior_check_needs_no_size_ratings_of_a_person(study):
 
 def test_a_prior_that_the_model_does_not_use_is_noted(study):
     priors = {"sigma_median": {"mu": 1}}
-    fit = feargen.fit_mixture(study, priors=priors, sampling=Sampling(max_sweeps=8))
+    fit = feargen.fit_mixture(study, priors=priors, model="paper", sampling=Sampling(max_sweeps=8))
     assert any("has no sigma_median" in text for text in fit.notes)

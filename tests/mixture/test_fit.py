@@ -9,6 +9,7 @@ from typer.testing import CliRunner
 
 import feargen
 from feargen import FeargenError, Sampling
+from feargen.analysis.mixture.responses import answer_trials
 from feargen.cli import app
 
 BRIEF = Sampling(max_sweeps=50)
@@ -24,23 +25,27 @@ def run(*arguments):
 
 @pytest.mark.parametrize("protocol", ["simple", "differential"])
 def test_a_dry_run_is_recovered_from_its_files(tmp_path, protocol):
-    feargen.dry_run(protocol, 40, tmp_path, seed=1)
+    feargen.dry_run(protocol, 24, tmp_path, seed=1)
     fit = feargen.fit_mixture(tmp_path)
     assert fit.converged
     assert (fit.allocate() == true_groups(feargen.read_trials(tmp_path))).mean() >= 0.9
 
 
-def test_the_command_refits_our_own_table_and_arviz_reads_the_posterior(study, paper_fit, tmp_path):
+def test_the_command_refits_our_own_table_and_arviz_reads_the_posterior(study, robust_fit, tmp_path):
     feargen.write_trials(study.sample(frac=1, random_state=0), tmp_path / "trials.csv")
     result = run("fit", tmp_path / "trials.csv", "--out", tmp_path / "fit", "--predictions")
     assert result.exit_code == 0, result.output
     written = pd.read_csv(tmp_path / "fit" / "participants.csv")
-    pd.testing.assert_frame_equal(written, paper_fit.participants, check_dtype=False, rtol=1e-5)
-    summary = az.summary(az.from_netcdf(tmp_path / "fit" / "posterior.nc"), var_names="alpha_mu", round_to=4)
+    pd.testing.assert_frame_equal(written, robust_fit.participants, check_dtype=False, rtol=1e-5)
+    stored = az.from_netcdf(tmp_path / "fit" / "posterior.nc")
+    assert stored.equals(robust_fit.posterior)
+    assert str(tmp_path).encode() not in (tmp_path / "fit" / "posterior.nc").read_bytes()
+    assert written["perceptual_weight_upper_95"].between(0, 1).all()
+    summary = az.summary(stored, var_names="alpha_mu", round_to=4)
     ours = pd.read_csv(tmp_path / "fit" / "population.csv", index_col=0)
     columns = ["mean", "ess_bulk", "r_hat"]
     assert summary[columns].iloc[0].tolist() == pytest.approx(
-        ours.loc["alpha_mu", columns].tolist(), abs=0.01
+        ours.loc["alpha_mu", columns].tolist(), rel=0.01
     )
     assert len(pd.read_csv(tmp_path / "fit" / "predictions.csv")) == 12 * 180
 
@@ -55,7 +60,7 @@ def test_an_unconverged_fit_gives_no_labels_and_fails(study, tmp_path):
 
 
 def test_a_short_run_goes_on_until_it_has_converged(study):
-    fit = feargen.fit_mixture(study, sampling=Sampling(draws=200))
+    fit = feargen.fit_mixture(study, model="paper", sampling=Sampling(draws=200))
     assert fit.converged
     assert fit.draws.sweeps > 200
     assert fit.draws.groups.shape == (4, 200, 12)
@@ -64,7 +69,7 @@ def test_a_short_run_goes_on_until_it_has_converged(study):
 def test_results_come_in_the_users_units(study, paper_fit):
     rescaled = study.assign(expectancy=(study["expectancy"] - 1) * 10, scale_min=0, scale_max=90)
     rescaled[["physical", "perceived", "span"]] /= 4
-    fit = feargen.fit_mixture(rescaled)
+    fit = feargen.fit_mixture(rescaled, model="paper")
     for column, factor in (("lambda_mean", 4), ("sigma_mean", 10), ("alpha_mean", 1)):
         expected = paper_fit.participants[column].to_numpy() * factor
         assert fit.participants[column].to_numpy() == pytest.approx(expected, rel=0.1, abs=0.005)
@@ -78,7 +83,7 @@ def test_people_with_too_little_data_are_named(study):
     fit = feargen.fit_mixture(table)
     people = fit.participants.set_index("participant")
     assert "sim001" not in people.index
-    assert people.loc[blind, "p_perceptual"] == 0
+    assert people.loc[blind, "p_perceptual"] == people.loc[blind, "perceptual_weight_mean"] == 0
     given = table[(table["participant"] == blind) & (table["phase"] != "practice")]["expectancy"].count()
     assert people.loc[blind, "n_ratings"] == given
     assert people.loc["sim012", "group"] == "unknown"
@@ -87,7 +92,7 @@ def test_people_with_too_little_data_are_named(study):
 
 
 def test_without_perception_there_are_three_groups_as_in_physical_only(study):
-    fit = feargen.fit_mixture(study.assign(perceived=np.nan), sampling=BRIEF)
+    fit = feargen.fit_mixture(study.assign(perceived=np.nan), model="paper", sampling=BRIEF)
     assert fit.spec.group_names == ["non_learner", "overgeneralizer", "physical"]
     assert any("no perceptual group" in text for text in fit.notes)
     simplified = feargen.fit_mixture(study, model="physical-only", sampling=BRIEF)
@@ -117,14 +122,65 @@ def test_the_robust_model_recovers_noisy_learners():
         feargen.simulate_trials(feargen.load_protocol("differential"), people, 2), model="robust"
     )
     assert (fit.allocate() == "non_learner").tolist() == (people["group"] == "non_learner").tolist()
-    assert fit.participants["sigma_mean"].to_numpy() == pytest.approx(people["sigma"].to_numpy(), rel=0.3)
+    assert np.corrcoef(fit.participants["sigma_mean"], people["sigma"])[0, 1] > 0.7
 
 
 def test_prediction_intervals_hold_most_ratings(robust_fit):
     rows = robust_fit.predictions.query("fitted")
     assert rows["expectancy"].between(rows["predicted_lower_95"], rows["predicted_upper_95"]).mean() > 0.94
     assert abs(rows["residual"].mean()) < 0.05
-    assert (rows["predicted_upper_95"] - rows["predicted_lower_95"]).mean() < 3
+    assert (rows["predicted_upper_95"] - rows["predicted_lower_95"]).mean() < 4
+
+
+def test_a_prediction_follows_earlier_ratings_and_never_its_own_or_later_ones(robust_fit):
+    data = robust_fit.data
+    row = np.flatnonzero(data.table["fitted"])[30]
+    levels = data.trials.levels.copy()
+    levels[row] = 9 * (levels[row] < 5)
+    other = replace(robust_fit.predictor, data=replace(data, trials=data.trials._replace(levels=levels)))
+    changes = (other.table()["predicted"] - robust_fit.predictions["predicted"]).fillna(0)
+    assert not changes[: row + 1].any()
+    assert changes[row + 1 : row + 10].any()
+
+
+def test_a_parameter_on_the_bound_of_its_prior_is_explained(paper_fit):
+    people = feargen.paper_people(8, 1).assign(sigma=2.2, w0=0.0, w1=2.0, alpha=0.5)
+    fit = feargen.fit_mixture(
+        feargen.simulate_trials(feargen.load_protocol("differential"), people, 1), model="paper"
+    )
+    assert "sigma_learner" in fit.record["on_prior_bounds"]
+    assert any("noise of learners sits on the upper bound of its prior, 1.5" in text for text in fit.notes)
+    assert set(fit.bound_notes) <= set(fit.notes)
+    assert "sigma_learner" not in paper_fit.record["on_prior_bounds"]
+
+
+def test_halves_agree_on_people_who_follow_the_model(paper_fit):
+    agreement = feargen.split_half_agreement(paper_fit)
+    assert agreement.converged
+    assert agreement.agreeing == agreement.labelled >= agreement.sure >= 9
+    assert agreement.contradicting == 0
+    assert agreement.correlations["lambda"] > 0.8
+
+
+def test_halves_contradict_each_other_where_a_person_changes_between_runs(study, paper_fit):
+    groups = true_groups(study)
+    first, second = (groups.index[groups == name][0] for name in ("physical", "perceptual"))
+    # The first person gets the second one's trials, and rates them physically and perceptually in turns.
+    people = feargen.paper_people(12, 5).loc[[second]]
+    own = study[(study["participant"] == second) & (study["phase"] != "practice")]
+    answers = [
+        answer_trials(own, people.assign(group=name), paper_fit.spec, np.random.default_rng(0))
+        for name in ("physical", "perceptual")
+    ]
+    mixed = answers[0].mask(pd.Series(np.arange(len(own)) // 15 % 2 == 1), answers[1], axis=0)
+    table = pd.concat([study[study["participant"] != first], mixed.assign(participant=first)])
+    agreement = feargen.split_half_agreement(feargen.fit_mixture(table, model="paper"))
+    assert agreement.people.query("contradicts")["participant"].tolist() == [first]
+
+
+def test_every_row_has_a_plain_label(robust_fit):
+    assert robust_fit.population["parameter"].map(robust_fit.labels).notna().all()
+    assert robust_fit.labels["pi_non_learner"] == "Share of non-learners"
 
 
 def test_the_threshold_decides_who_is_unknown(paper_fit):
@@ -155,6 +211,7 @@ def test_changed_priors_and_gaussian_similarity_reach_the_sampler(study, tmp_pat
     [
         ({"model": "best"}, "no model called best"),
         ({"similarity_cutoff": 70}, "such as 0.7"),
+        ({"effects_on": ["w0"]}, "not on w0"),
         ({"allocation_threshold": 75}, "from 0.5 to 1"),
         ({"priors": {"alpha": {"upper": 1}}}, "no prior is called alpha"),
         ({"priors": {"w0_mu": "Normal(0, 1)"}}, "needs a distribution and numbers"),

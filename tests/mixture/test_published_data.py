@@ -8,10 +8,17 @@ def experiment(shared, number):
     return shared / "data" / "yu2023" / f"data_s{number}.csv"
 
 
-@pytest.mark.parametrize("seed", [0, 1, 2])
-@pytest.mark.parametrize("number", [1, 2])
-def test_the_posterior_matches_an_independent_sampler(shared, number, seed):
-    fit = feargen.fit_mixture(experiment(shared, number), seed=seed)
+@pytest.fixture(scope="module", params=[1, 2])
+def number(request):
+    return request.param
+
+
+@pytest.fixture(scope="module")
+def fit(shared, number):
+    return feargen.fit_mixture(experiment(shared, number), model="paper")
+
+
+def test_the_posterior_matches_an_independent_sampler(shared, number, fit):
     people = pd.read_csv(shared / "reference" / f"exp{number}_participants.csv")
     population = pd.read_csv(shared / "reference" / f"exp{number}_population.csv")
     assert fit.converged
@@ -22,14 +29,13 @@ def test_the_posterior_matches_an_independent_sampler(shared, number, seed):
     assert ((fit.population["mean"] - population["mean"]).abs() / population["sd"]).max() < 0.2
 
 
-@pytest.mark.parametrize("number", [1, 2])
-def test_the_robust_model_predicts_better(shared, number):
-    fits = [feargen.fit_mixture(experiment(shared, number), model=model) for model in ("paper", "robust")]
-    _, worse = feargen.compare_models(fits).table.itertuples()
+def test_the_default_model_predicts_far_better(shared, number, fit):
+    robust = feargen.fit_mixture(experiment(shared, number))
+    _, worse = feargen.compare_models([fit, robust]).table.itertuples()
     assert worse.model == "paper"
-    assert worse.elpd_diff < -4 * worse.se_diff
-    if number == 1:
-        assert [fit.probabilities.loc["10", "non_learner"].round(1) for fit in fits] == [1, 0]
+    assert worse.elpd_diff < {1: -1900, 2: -2600}[number]
+    residuals = robust.predictions.query("fitted").groupby("participant")["residual"]
+    assert abs(residuals.apply(pd.Series.autocorr).median()) < 0.1
 
 
 def test_trait_anxiety_is_fitted_on_another_labs_data(shared, request):

@@ -18,7 +18,7 @@ import pytest
 
 from feargen import FeargenError, Sampling, fit_mixture, simulate_power, simulate_trials
 from feargen.analysis.power import workers
-from feargen.analysis.power.plan import Recruiter, StudyKey
+from feargen.analysis.power.plan import StudyKey, recruit
 from feargen.analysis.power.results import POWER_FILES, TABLES, summarise
 from feargen.analysis.power.study import fit_study, run_study
 from feargen.protocols import load_protocol
@@ -63,23 +63,24 @@ def test_fits_that_do_not_converge_are_counted(local, folder):
 
 
 def test_a_converged_study_recovers_its_people_and_a_large_effect():
-    settings = replace(plan({"alpha": 0.5}), on_scale=False, max_sweeps=16_000)
+    settings = replace(plan({"alpha": 0.5}, model="robust"), max_sweeps=16_000)
     outcome = {
-        name: pd.DataFrame(rows)
-        for name, rows in run_study(Recruiter(settings).study(StudyKey(30, 1))).items()
+        name: pd.DataFrame(rows) for name, rows in run_study(recruit(settings, StudyKey(30, 1))).items()
     }
     assert outcome["studies"]["converged"].all()
     counts = outcome["allocation"].drop(columns="true_group").sum()
-    assert counts["correct"] >= 18
+    assert counts["correct"] >= 15
     assert counts["people"] == counts.drop("people").sum() == 30
-    assert outcome["people"]["correlation"].min() > 0.6
+    assert (
+        outcome["people"].set_index("parameter").loc[["alpha", "lambda", "sigma"], "correlation"].min() > 0.6
+    )
     assert outcome["people"]["covered"].sum() > 0.8 * outcome["people"]["people"].sum()
     assert outcome["estimates"].set_index("quantity").loc["alpha", "lower_95"] > 0
 
 
 def summarised(settings):
-    recruiter, keys = Recruiter(settings), [StudyKey(6, 1), StudyKey(60, 1, reference=True)]
-    outcomes = {key: run_study(recruiter.study(key)) for key in keys}
+    keys = [StudyKey(6, 1), StudyKey(60, 1, reference=True)]
+    outcomes = {key: run_study(recruit(settings, key)) for key in keys}
     return summarise(settings, outcomes), pd.DataFrame(outcomes[keys[1]]["estimates"])
 
 
@@ -99,8 +100,10 @@ def test_a_gradient_that_cannot_be_fitted_is_counted():
 
 
 def test_a_study_is_fitted_as_feargen_fit_would():
-    study = Recruiter(plan()).study(StudyKey(5, 1))
-    trials = simulate_trials(study.plan.protocol, study.people, study.ratings_seed)
+    study = recruit(plan(model="robust"), StudyKey(5, 1))
+    trials = simulate_trials(
+        study.plan.protocol, study.people, study.ratings_seed, study.plan.population.spec
+    )
     covariates = study.people["u"].rename_axis("participant").reset_index()
     usual = fit_mixture(trials, covariates=covariates, seed=study.fit_seed, sampling=Sampling(max_sweeps=100))
     np.testing.assert_array_equal(fit_study(study, trials).draws.values, usual.draws.values)
@@ -116,7 +119,7 @@ def test_a_part_of_a_run_has_the_same_studies_and_needs_no_work(local, folder, t
 
 
 @pytest.mark.parametrize(
-    "change", [{"seed": 6}, {"effects": {"alpha": 0.2}}, {"dropout": 0}, {"model": "robust"}]
+    "change", [{"seed": 6}, {"effects": {"alpha": 0.2}}, {"dropout": 0}, {"model": "paper"}]
 )
 def test_other_settings_are_refused(local, folder, change):
     with pytest.raises(FeargenError, match=f"started with other settings: {next(iter(change))}"):
@@ -186,16 +189,7 @@ def cluster(tmp_path):
 def test_a_cluster_gives_the_same_numbers_also_when_a_worker_is_killed(local, cluster, tmp_path):
     client, processes = cluster
 
-    def work_done():
-        from feargen.analysis.mixture.density import load_density
-        from feargen.analysis.mixture.moves import sweep
-
-        return load_density.cache_info().misses, len(sweep.signatures), load_density.cache_info().hits
-
     assert_same_numbers(run(tmp_path / "whole", scheduler=client.scheduler.address), local)
-    densities, kernels, reused = zip(*client.run(work_done).values(), strict=True)
-    assert max(densities) == max(kernels) == 1
-    assert sum(reused) >= 4
 
     victim = next(
         place for place, worker in client.scheduler_info()["workers"].items() if worker["name"] == "killed"

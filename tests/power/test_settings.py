@@ -8,11 +8,12 @@ import pytest
 from typer.testing import CliRunner
 
 from feargen.analysis.mixture.covariates import covariate_design
-from feargen.analysis.mixture.data import Units
 from feargen.analysis.mixture.effects import effects_table
-from feargen.analysis.mixture.spec import EFFECT_TARGETS, MODELS
+from feargen.analysis.mixture.options import EFFECT_TARGETS
+from feargen.analysis.mixture.spec import MODELS
+from feargen.analysis.mixture.units import Units
 from feargen.analysis.power.effects import choose_effects, population_at, true_effects, with_effects
-from feargen.analysis.power.plan import Plan, Recruiter, StudyKey
+from feargen.analysis.power.plan import Plan, StudyKey, recruit
 from feargen.analysis.power.population import read_population
 from feargen.analysis.tables.person_variables import PersonVariables
 from feargen.cli import app
@@ -24,14 +25,14 @@ OTHER_UNITS = Units(0, 90, 6.862, 1)
 EFFECTS = {"overgeneralizer": 25, "alpha": 0.2, "lambda": 0.5}
 
 
-def plan(effects=EFFECTS, kind="groups", model=None, dropout=0.0):
+def plan(effects=EFFECTS, kind="groups", model="paper", dropout=0.0):
     covariate, stated = choose_effects(effects, kind, None, None)
     population = with_effects(read_population(None, model, UNITS), covariate, stated, EFFECT_TARGETS)
     return Plan(load_protocol("simple"), population, covariate, dropout, True, 100, seed=1)
 
 
 def test_simulated_groups_differ_by_the_stated_effects():
-    people = Recruiter(plan()).study(StudyKey(40_000, 1)).people
+    people = recruit(plan(), StudyKey(40_000, 1)).people
     first, second = (people[people["u"] == value] for value in (0, 1))
     assert len(first) == len(second)
     shares = [(each["group"] == "overgeneralizer").mean() for each in (first, second)]
@@ -57,25 +58,30 @@ def test_the_truth_is_what_a_fit_would_report_at_the_true_values(kind):
 @pytest.mark.parametrize("model", MODELS)
 def test_people_depend_only_on_the_seed_size_and_number(model):
     settings = plan({"lambda": 2}, model=model, dropout=0.2)
-    used = Recruiter(settings)
-    other = used.study(StudyKey(20, 1)).people
-    people = used.study(StudyKey(20, 2)).people
-    pd.testing.assert_frame_equal(people, Recruiter(settings).study(StudyKey(20, 2)).people)
+    other = recruit(settings, StudyKey(20, 1)).people
+    people = recruit(settings, StudyKey(20, 2)).people
+    pd.testing.assert_frame_equal(people, recruit(settings, StudyKey(20, 2)).people)
     assert len(people) == 16
     assert not people.equals(other)
 
 
-def test_the_population_fixes_every_parameter_of_the_model():
-    for model in MODELS:
-        settings = plan({"lambda": 2}, model=model)
-        drawn = {variable.name for variable in Recruiter(settings)._source._model.free_RVs}
-        assert not drawn & dict(settings.population.spec.priors).keys()
+def test_simulated_groups_differ_by_the_stated_perceptual_weight():
+    people = recruit(plan({"weight": 0.1, "perceptual": 10}, model="robust"), StudyKey(40_000, 1)).people
+    steep = people[people["group"].isin(["physical", "perceptual"])]
+    assert ((steep["perceptual_weight"] > 0.5) == (steep["group"] == "perceptual")).all()
+    assert steep.groupby("u")["perceptual_weight"].mean().diff().iloc[1] == pytest.approx(0.1, abs=0.01)
+
+
+def test_a_protocol_without_size_ratings_has_physical_people_for_perceptual_ones():
+    population = read_population(None, None, UNITS).for_protocol(load_protocol("rings"))
+    assert population.values["pi"].tolist() == pytest.approx([0.11, 0.10, 0.79])
+    assert "perceptual_weight_median" not in population.in_units(UNITS)
 
 
 def test_a_file_is_in_the_protocols_units_and_may_be_partial(tmp_path):
     path = tmp_path / "people.toml"
     path.write_bytes(b"\xef\xbb\xbfPi_Physical = 1\r\nsigma_learner = 10\r\nlambda_mu = 0.5\r\n")
-    values = read_population(path, None, OTHER_UNITS).values
+    values = read_population(path, "paper", OTHER_UNITS).values
     assert values["pi"].tolist() == [0, 0, 1, 0]
     assert [values[name] for name in ("sigma_learner", "lambda_mu", "alpha_mu")] == pytest.approx(
         [1, 0.05, 0.25]
@@ -90,7 +96,7 @@ def test_a_file_is_in_the_protocols_units_and_may_be_partial(tmp_path):
         ("w0_mu = nan", "give a number"),
         ("pi_physical = 0.5", "add up to 0.5"),
         ("alpha_mean = 0.2", "no such key"),
-        ("sigma_median = 1", "no such key"),
+        ("sigma_learner = 1", "no such key"),
     ],
 )
 def test_a_wrong_population_is_explained(tmp_path, text, message):
@@ -131,7 +137,7 @@ def test_effects_come_from_a_fit(tmp_path):
     table = pd.Series(wanted, name="mean").reset_index().rename(columns={"index": "outcome"})
     table.assign(covariate="STAI", contrast="45 vs 35 (one SD)").to_csv(tmp_path / "effects.csv", index=False)
     covariate, stated = choose_effects({}, None, "stai", tmp_path)
-    population = with_effects(read_population(None, None, UNITS), covariate, stated, EFFECT_TARGETS)
+    population = with_effects(read_population(None, "paper", UNITS), covariate, stated, EFFECT_TARGETS)
     assert covariate.kind == "continuous"
     assert true_effects(population, covariate)["truth"].to_dict() == pytest.approx(
         wanted | {"lambda": 1}, abs=1e-3
@@ -144,7 +150,7 @@ def test_effects_come_from_a_fit(tmp_path):
     ("options", "message"),
     [
         ("--effect overgeneralizer=95", "cannot have the effect"),
-        ("--effect alpha=-0.3", "the nearest is -0.25"),
+        ("--effect alpha=-0.3", "the nearest is -0.15"),
         ("--effect lambda=0", "ratio above 0"),
         ("--effect lambda=nan", "with a number"),
         ("--effect lambda", "needs a name and a number"),
@@ -158,7 +164,7 @@ def test_effects_come_from_a_fit(tmp_path):
         ("--participants 40 5 --dropout 0.5", "one has 2"),
         ("--participants 20,5000", "at most 2000"),
         ("--studies 0", "Simulate 1 to"),
-        ("--model robust --unrounded", "Leave out --unrounded"),
+        ("--unrounded", "Leave out --unrounded"),
         ("--population missing.toml", "does not exist"),
     ],
 )

@@ -5,16 +5,19 @@ from typing import Annotated
 
 import typer
 
+from feargen.analysis.mixture.options import EFFECT_TARGETS, FitOptions, Sampling
 from feargen.cli.display import progress_display, show_table
 from feargen.cli.options import CovariatesFile, Inputs, MappingFile, OutFolder, Pool, Seed
 from feargen.errors import FeargenError
 
 app = typer.Typer()
 
-_MODELS = "paper, robust, physical-only or no-learning"
+_MODELS = "robust, paper, physical-only or no-learning"
 Model = Annotated[str, typer.Option("--model", metavar="NAME", help=f"{_MODELS}.")]
 Priors = Annotated[Path | None, typer.Option(metavar="FILE", help="A TOML file with priors of your own.")]
 Similarity = Annotated[str, typer.Option(metavar="NAME", help="exponential or gaussian.")]
+EffectsOn = Annotated[str, typer.Option(help="What the covariates act on.")]
+ALL_EFFECTS = ",".join(EFFECT_TARGETS)
 MaxSweeps = Annotated[int, typer.Option(min=8, metavar="N", help="The longest that a chain may run.")]
 Cores = Annotated[int | None, typer.Option(min=1, metavar="N", help="How many cores to use; all by default.")]
 
@@ -23,21 +26,25 @@ Cores = Annotated[int | None, typer.Option(min=1, metavar="N", help="How many co
 def fit(
     inputs: Inputs,
     out: OutFolder,
-    model: Model = "paper",
+    model: Model = FitOptions.model,
     mapping: MappingFile = None,
     covariates: CovariatesFile = None,
     formula: Annotated[str | None, typer.Option(help='The covariates to use, as in "stai + group".')] = None,
-    effects_on: Annotated[str, typer.Option(help="What the covariates act on.")] = "group,alpha,lambda",
+    effects_on: EffectsOn = ALL_EFFECTS,
     priors: Priors = None,
-    similarity: Similarity = "exponential",
+    similarity: Similarity = FitOptions.similarity,
     similarity_cutoff: Annotated[
         float, typer.Option(help="The similarity that an overgeneralizer keeps across all stimuli.")
-    ] = 0.7,
-    allocation_threshold: Annotated[float, typer.Option(help="The probability that a label needs.")] = 0.75,
+    ] = FitOptions.similarity_cutoff,
+    allocation_threshold: Annotated[
+        float, typer.Option(help="The probability that a label needs.")
+    ] = FitOptions.allocation_threshold,
     predictions: Annotated[bool, typer.Option("--predictions", help="Also write predictions.csv.")] = False,
-    chains: Annotated[int, typer.Option(min=2, max=64, metavar="N", help="Markov chains.")] = 4,
-    draws: Annotated[int, typer.Option(min=8, max=20_000, metavar="N", help="Draws to keep a chain.")] = 1000,
-    max_sweeps: MaxSweeps = 64_000,
+    chains: Annotated[int, typer.Option(min=2, max=64, metavar="N", help="Markov chains.")] = Sampling.chains,
+    draws: Annotated[
+        int, typer.Option(min=8, max=20_000, metavar="N", help="Draws to keep a chain.")
+    ] = Sampling.draws,
+    max_sweeps: MaxSweeps = Sampling.max_sweeps,
     cores: Cores = None,
     seed: Seed = 0,
     pool: Pool = False,
@@ -45,11 +52,10 @@ def fit(
     """Fit the Bayesian mixture model: who is in which group."""
     from feargen.analysis.mixture.fitting import fit_mixture
     from feargen.analysis.mixture.results import FIT_FILES
-    from feargen.analysis.mixture.sampler import Sampling
     from feargen.files import check_replaceable
 
     optional = {"effects.csv": covariates or formula, "predictions.csv": predictions}
-    check_replaceable(out, [*FIT_FILES, *(name for name, wanted in optional.items() if wanted)])
+    check_replaceable(out, [*FIT_FILES, *(name for name, wanted in optional.items() if wanted)], "fit")
     with progress_display() as progress:
         result = fit_mixture(
             inputs,
@@ -58,7 +64,7 @@ def fit(
             pool=pool,
             covariates=covariates,
             formula=formula,
-            effects_on=effects_on.replace(",", " ").split(),
+            effects_on=effects_on,
             priors=priors,
             similarity=similarity,
             similarity_cutoff=similarity_cutoff,
@@ -99,7 +105,7 @@ def compare(
     ] = None,
     mapping: MappingFile = None,
     priors: Priors = None,
-    max_sweeps: MaxSweeps = 64_000,
+    max_sweeps: MaxSweeps = Sampling.max_sweeps,
     cores: Cores = None,
     seed: Seed = 0,
     pool: Pool = False,
@@ -107,14 +113,15 @@ def compare(
     """Compare mixture models on held-out ratings."""
     from feargen.analysis.mixture.comparison import compare_models
     from feargen.analysis.mixture.fitting import fit_mixture
-    from feargen.analysis.mixture.sampler import Sampling
     from feargen.analysis.mixture.spec import model_spec
     from feargen.analysis.tables import read_record
     from feargen.files import check_replaceable
 
-    check_replaceable(out, ["comparison.csv", "pointwise.csv"])
+    check_replaceable(out, ["comparison.csv", "pointwise.csv"], "compare")
     named = [name.partition(":") for name in models or ["paper", "robust"]]
-    specs = [model_spec(name, similarity=similarity or "exponential") for name, _, similarity in named]
+    specs = [
+        model_spec(name, similarity=similarity or FitOptions.similarity) for name, _, similarity in named
+    ]
     if len(specs) < 2:
         raise FeargenError("Give --model once for each of two or more models.")
     sampling = Sampling(max_sweeps=max_sweeps, cores=cores)
@@ -142,9 +149,9 @@ def compare(
 def prior_check(
     inputs: Inputs,
     out: OutFolder,
-    model: Model = "paper",
+    model: Model = FitOptions.model,
     priors: Priors = None,
-    similarity: Similarity = "exponential",
+    similarity: Similarity = FitOptions.similarity,
     mapping: MappingFile = None,
     seed: Seed = 0,
     pool: Pool = False,

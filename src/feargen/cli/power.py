@@ -6,7 +6,7 @@ from typing import Annotated
 import typer
 
 from feargen.cli.display import progress_display, show_table
-from feargen.cli.mixture import Cores
+from feargen.cli.mixture import ALL_EFFECTS, Cores, EffectsOn
 from feargen.cli.options import OutFolder, Seed
 from feargen.errors import FeargenError
 
@@ -34,7 +34,8 @@ def power(
         typer.Option(
             metavar="NAME=SIZE",
             help="overgeneralizer=20 (percentage points of any latent group), alpha=-0.1 (difference in "
-            "learning rate) or lambda=0.5 (ratio of generalization rates). Give it again for more.",
+            "learning rate), lambda=0.5 (ratio of generalization rates) or perceptual_weight=0.1 "
+            "(difference). Give it again for more.",
         ),
     ] = None,
     covariate: Annotated[
@@ -46,12 +47,10 @@ def power(
     effects_of: Annotated[
         str | None, typer.Option(metavar="NAME", help="Take this covariate's effects from the earlier fit.")
     ] = None,
-    effects_on: Annotated[
-        str, typer.Option(help="The effects that each fit estimates.")
-    ] = "group,alpha,lambda",
+    effects_on: EffectsOn = ALL_EFFECTS,
     model: Annotated[
         str | None,
-        typer.Option(metavar="NAME", help="As for feargen fit.  [default: the earlier fit's, or paper]"),
+        typer.Option(metavar="NAME", help="As for feargen fit.  [default: the earlier fit's, or robust]"),
     ] = None,
     unrounded: Annotated[
         bool,
@@ -82,7 +81,7 @@ def power(
                 effects=effects,
                 covariate=covariate,
                 effects_of=effects_of,
-                effects_on=effects_on.replace(",", " ").split(),
+                effects_on=effects_on,
                 model=model,
                 on_scale=not unrounded,
                 max_sweeps=max_sweeps,

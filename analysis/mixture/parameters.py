@@ -1,0 +1,228 @@
+"""The table of parameters. The PyMC model, the sampler, the simulator, power and the output all read it."""
+
+import math
+from dataclasses import dataclass
+from typing import Literal
+
+from feargen.analysis.mixture.kernel import families
+from feargen.analysis.mixture.priors import Prior, prior
+
+type Unit = Literal["", "per distance", "rating points"]
+
+_SHARE, _POSITIVE, _ANY = (0.0, 1.0), (0.0, math.inf), (-math.inf, math.inf)
+
+
+@dataclass(frozen=True)
+class PopulationParameter:
+    """`typical` is where chains start and what `power` simulates. The robust model may have its own."""
+
+    name: str
+    label: str
+    allowed: tuple[float, float]
+    prior: Prior
+    typical: float = 0.0
+    robust_prior: Prior | None = None
+    robust_typical: float | None = None
+    unit: Unit = ""
+
+
+@dataclass(frozen=True)
+class PersonParameter:
+    """What a person has, and its distribution in the population.
+
+    `starts` are the unconstrained coordinates from which the sampler looks for a learner's modes; a single
+    one serves every search. `effect` lets covariates act on the parameter.
+    """
+
+    name: str
+    label: str
+    meaning: str
+    family: int
+    population: tuple[PopulationParameter, PopulationParameter]
+    starts: tuple[float, ...] = (0.0,)
+    learners_only: bool = True
+    robust_only: bool = False
+    effect: PopulationParameter | None = None
+    unit: Unit = ""
+
+
+def _median_and_spread(
+    name: str,
+    label: str,
+    allowed: tuple[float, float],
+    median: Prior,
+    spread: Prior,
+    typical: tuple[float, float],
+    unit: Unit = "",
+) -> tuple[PopulationParameter, PopulationParameter]:
+    """The spread is the SD of the log, or of the log odds."""
+    return (
+        PopulationParameter(f"{name}_median", f"Median {label}", allowed, median, typical[0], unit=unit),
+        PopulationParameter(f"{name}_spread", f"Spread of the {label}", _POSITIVE, spread, typical[1]),
+    )
+
+
+def _effect(name: str, label: str) -> PopulationParameter:
+    return PopulationParameter(
+        f"{name}_effect", f"Coefficient for the {label}", _ANY, prior("Normal", mu=0, sigma=1)
+    )
+
+
+def _log_normal(mu: float, sigma: float) -> Prior:
+    return prior("LogNormal", mu=mu, sigma=sigma)
+
+
+_HALF_CAUCHY = prior("HalfCauchy", beta=2)
+
+# In the order of the rows in `kernel.equations`. Typical values are rounded posterior means for Experiment 2
+# of Yu et al. (2023). The robust model's spreads have log-Normal priors: people always differ, and a spread
+# near 0 would be a funnel that chains are slow to leave.
+# fmt: off
+PERSON_PARAMETERS = (
+    PersonParameter(
+        "alpha", "learning rate",
+        "The share of the way that a CS's strength moves toward each outcome.",
+        families.BETA,
+        (
+            PopulationParameter(
+                "alpha_mu", "Mean learning rate", _SHARE,
+                prior("Beta", alpha=1, beta=1), 0.25, prior("Beta", alpha=3, beta=5), 0.15,
+            ),
+            PopulationParameter(
+                "alpha_kappa", "Likeness of learning rates", _POSITIVE,
+                prior("Uniform", lower=1, upper=10), 4.3, robust_typical=5.0,
+            ),
+        ),
+        starts=(-2.8, -1.8, -0.9, 0.8, -2.5, -0.9),  # Near α = 0 a learner can have a mode of its own.
+        effect=_effect("alpha", "learning rate"),
+    ),
+    PersonParameter(
+        "lambda", "generalization rate",
+        "How fast similarity falls with distance: the lower, the wider the gradient.",
+        families.CUT_NORMAL,
+        (
+            PopulationParameter(
+                "lambda_mu", "Centre of generalization rates", _ANY,
+                prior("TruncatedNormal", mu=0.1, sigma=1, lower=0), 0.03,
+                prior("TruncatedNormal", mu=0.1, sigma=0.1, lower=0), 0.035, "per distance",
+            ),
+            PopulationParameter(
+                "lambda_sigma", "Spread of generalization rates", _POSITIVE,
+                prior("Uniform", lower=0, upper=1), 0.13, _log_normal(-2.5, 0.75), 0.095, "per distance",
+            ),
+        ),
+        starts=(2.5, 3.2, 3.0, 2.0, -0.8, -0.8),  # From the cut-off, so the last two overgeneralize.
+        effect=_effect("lambda", "generalization rate"),
+        unit="per distance",
+    ),
+    PersonParameter(
+        "w0", "baseline",
+        "The person's expectancy before any learning, in log odds.",
+        families.NORMAL,
+        (
+            PopulationParameter(
+                "w0_mu", "Mean baseline", _ANY, prior("Normal", mu=0, sigma=10), -1.2, robust_typical=-0.25
+            ),
+            PopulationParameter(
+                "w0_sigma", "Spread of baselines", _POSITIVE, _HALF_CAUCHY, 1.5, _log_normal(0, 0.6), 0.6
+            ),
+        ),
+        learners_only=False,
+    ),
+    PersonParameter(
+        "w1", "response strength",
+        "How strongly ratings follow what was learned.",
+        families.CUT_GAMMA,  # The authors' code cuts w1 at 1, which their text leaves out.
+        (
+            PopulationParameter(
+                "w1_shape", "Shape of response strengths", _POSITIVE,
+                _HALF_CAUCHY, 1.8, _log_normal(1, 0.6), 2.0,
+            ),
+            PopulationParameter(
+                "w1_rate", "Rate of response strengths", _POSITIVE,
+                _HALF_CAUCHY, 0.28, _log_normal(-0.5, 0.75), 0.22,
+            ),
+        ),
+        starts=(1.0, 2.0, 1.0, 0.5, 1.0, 1.0),
+    ),
+    PersonParameter(
+        "sigma", "noise",
+        "The SD of ratings around what the model expects, in the middle of the scale.",
+        families.LOG_NORMAL,
+        _median_and_spread(
+            "sigma", "noise", _POSITIVE,
+            _log_normal(0.7, 1), _log_normal(-0.8, 0.5), (2.5, 0.6), "rating points",
+        ),
+        starts=(0.8,), learners_only=False, robust_only=True, unit="rating points",
+    ),
+    PersonParameter(
+        "perceptual_weight", "perceptual weight",
+        "How far similarity follows what the person perceived (1) and not the physical stimulus (0).",
+        families.LOGIT_NORMAL,
+        _median_and_spread(
+            "perceptual_weight", "perceptual weight", _SHARE,
+            prior("Beta", alpha=4, beta=4), _log_normal(0.4, 0.3), (0.45, 1.3),
+        ),
+        starts=(0.0, 0.5, -0.5, 0.0, 0.0, 0.0), robust_only=True,
+        effect=_effect("perceptual_weight", "perceptual weight"),
+    ),
+    PersonParameter(
+        "safety_rate", "safety learning rate",
+        "How fast the person learns that a test stimulus is never followed by the outcome.",
+        families.LOGIT_NORMAL,
+        _median_and_spread(
+            "safety_rate", "safety learning rate", _SHARE,
+            prior("Beta", alpha=1.5, beta=15), _log_normal(0.3, 0.4), (0.07, 2.2),
+        ),
+        starts=(-3.5, -4.5, -2.0, -3.0, -4.5, -4.0), robust_only=True,
+    ),
+    PersonParameter(
+        "end_use", "use of the scale's ends",
+        "How readily the person gives the lowest and highest ratings; at 0.5 all points are equally wide.",
+        families.LOGIT_NORMAL,
+        _median_and_spread(
+            "end_use", "use of the scale's ends", _SHARE,
+            prior("Beta", alpha=2, beta=2), _log_normal(0.2, 0.4), (0.3, 1.3),
+        ),
+        learners_only=False, robust_only=True,
+    ),
+    PersonParameter(
+        "carry_over", "carry-over",
+        "The share of an unexpectedly high or low rating that carries over to the next ones.",
+        families.LOG_NORMAL,  # Below 0, ratings would feed back on each other without limit.
+        _median_and_spread(
+            "carry_over", "carry-over", _POSITIVE, _log_normal(-2, 0.75), _log_normal(-0.4, 0.4), (0.26, 0.5)
+        ),
+        starts=(-2.0,), learners_only=False, robust_only=True,
+    ),
+)
+
+# The published model has no σ for each person, but one for each of these.
+SHARED_NOISES = (
+    PopulationParameter(
+        "sigma_learner", "Noise of learners", _POSITIVE,
+        prior("Uniform", lower=0, upper=1.5), 1.45, unit="rating points",
+    ),
+    PopulationParameter(
+        "sigma_non_learner", "Noise of non-learners", _POSITIVE,
+        prior("Uniform", lower=1.5, upper=3), 2.6, unit="rating points",
+    ),
+)
+# fmt: on
+SHARES = PopulationParameter("pi", "Share", _SHARE, prior("Dirichlet", a=1), 1.0)
+SHARE_EFFECT = PopulationParameter(
+    "group_effect", "Coefficient for the share", _ANY, prior("ZeroSumNormal", sigma=1.5)
+)
+
+PARAMETERS = {parameter.name: parameter for parameter in PERSON_PARAMETERS}
+POPULATION_PARAMETERS = {
+    each.name: each
+    for each in (
+        SHARES,
+        *(each for parameter in PERSON_PARAMETERS for each in parameter.population),
+        *SHARED_NOISES,
+        SHARE_EFFECT,
+        *(parameter.effect for parameter in PERSON_PARAMETERS if parameter.effect),
+    )
+}
+UNITS = {name: each.unit for table in (PARAMETERS, POPULATION_PARAMETERS) for name, each in table.items()}
