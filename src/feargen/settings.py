@@ -1,6 +1,7 @@
 """Checking the settings of a TOML file, with one plain message for whatever is wrong."""
 
 from collections.abc import Callable
+from functools import cache
 from itertools import takewhile
 from typing import Any
 
@@ -25,7 +26,8 @@ _COMPLAINTS = {
 
 class Section(BaseModel):
     # Strict, because `shocks = true` or a misspelt key must never pass for something else.
-    model_config = ConfigDict(frozen=True, extra="forbid", strict=True, allow_inf_nan=False)
+    # Deferred, so that a section is prepared once, as a part of its file, and only if that is read.
+    model_config = ConfigDict(frozen=True, extra="forbid", strict=True, allow_inf_nan=False, defer_build=True)
 
 
 def check_version(settings: dict[str, Any], source: str, kind: str, newest: int, get_one: str) -> None:
@@ -64,8 +66,11 @@ def validate[Model](
         return f"{key} {complain(key, problem) or usual}"
 
     try:
-        return TypeAdapter(model).validate_python(settings, context=context)
+        return _adapter(model).validate_python(settings, context=context)
     except ValidationError as error:
         # A misspelt key is both unknown and missing; the unknown one shows where to look.
         problems = sorted(error.errors(), key=lambda problem: problem["type"] != "extra_forbidden")
         raise FeargenError(f"{source}: {'. '.join(dict.fromkeys(map(explain, problems[:3])))}.") from None
+
+
+_adapter: Callable[[Any], TypeAdapter[Any]] = cache(TypeAdapter)

@@ -52,13 +52,23 @@ def decoded(stored: np.ndarray) -> np.ndarray:
     layout = layout_of(stored.dtype)
     table = np.empty(len(stored), _memory_row(layout))
     for name, kind in layout.items():
-        # Clipping a text to its column can cut a character in half.
-        table[name] = (
-            [cell.decode(errors="ignore") for cell in stored[name].tolist()]
-            if kind[0] == "S"
-            else stored[name]
-        )
+        table[name] = _as_text(stored[name]) if kind[0] == "S" else stored[name]
     return table
+
+
+def _as_text(cells: np.ndarray) -> Any:
+    codes = np.frombuffer(cells.tobytes(), np.uint8)
+    if codes.max(initial=0) < 128:
+        # In ASCII each byte is its character's number, and no cell needs decoding by itself.
+        return codes.astype(np.uint32).view(f"U{cells.itemsize}")
+    # Clipping a text to its column can cut a character in half.
+    return [cell.decode(errors="ignore") for cell in cells.tolist()]
+
+
+@cache
+def hdf5_type(dtype: np.dtype) -> h5py.h5t.TypeID:
+    """As it is in memory. h5py's high level works this out anew for every table and attribute."""
+    return h5py.h5t.py_create(dtype)
 
 
 def with_columns(table: np.ndarray, added: Layout) -> np.ndarray:

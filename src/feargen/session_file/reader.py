@@ -21,7 +21,7 @@ from feargen.session_file.contents import (
     TrialStatus,
     ending_of,
 )
-from feargen.session_file.layout import decoded, layout_of
+from feargen.session_file.layout import decoded, hdf5_type, layout_of
 from feargen.session_file.upgrades import upgraded
 
 MAX_FILE_BYTES = 64 * 2**20
@@ -114,13 +114,8 @@ def _record(kind: Any, group: h5py.h5g.GroupID) -> Any:
 
 def _attribute(group: h5py.h5g.GroupID, name: str, kind: Any) -> Any:
     cell = np.empty((), h5py.string_dtype() if kind is str else kind)
-    h5py.h5a.open(group, name.encode()).read(cell, _hdf5_type(cell.dtype))
+    h5py.h5a.open(group, name.encode()).read(cell, hdf5_type(cell.dtype))
     return cell.item().decode() if kind is str else cell.item()
-
-
-@cache
-def _hdf5_type(dtype: np.dtype) -> h5py.h5t.TypeID:
-    return h5py.h5t.py_create(dtype)
 
 
 def _stored_table(file: h5py.h5f.FileID, name: str) -> np.ndarray:
@@ -130,7 +125,7 @@ def _stored_table(file: h5py.h5f.FileID, name: str) -> np.ndarray:
     if rows * row.itemsize > MAX_FILE_BYTES or not layout_of(row):
         raise ValueError(f"its table {name} has the wrong shape")
     stored = np.zeros(rows, row)
-    dataset.read(h5py.h5s.ALL, h5py.h5s.ALL, stored, _hdf5_type(row))
+    dataset.read(h5py.h5s.ALL, h5py.h5s.ALL, stored, hdf5_type(row))
     return stored
 
 

@@ -14,6 +14,7 @@ import sys
 from collections.abc import Sequence
 from dataclasses import dataclass, fields
 from datetime import datetime
+from functools import cache
 from itertools import count
 from pathlib import Path
 from typing import Any
@@ -38,7 +39,7 @@ from feargen.session_file.contents import (
     ending_of,
     scale_columns,
 )
-from feargen.session_file.layout import blank, decoded, encoded, layout_of, planned
+from feargen.session_file.layout import blank, decoded, encoded, hdf5_type, layout_of, planned
 
 _SECTOR_BYTES = 512
 _SPARE_ROWS = 64
@@ -177,14 +178,15 @@ class SessionLog:
         return index
 
     def _record(self, name: str, index: int, values: dict[str, Any]) -> None:
-        table = self._tables[name]
-        row = table[index]
+        table, columns = self._tables[name], self._columns[name]
         for column, value in values.items():
-            if column.endswith(MOMENT_SUFFIXES):
+            if isinstance(value, str):
+                value = value.encode(errors="replace")
+            elif column.endswith(MOMENT_SUFFIXES):
                 value += self._shift_s
-            row[column] = value.encode(errors="replace") if isinstance(value, str) else value
+            columns[column][index] = value
         self._file.seek(self._offsets[name] + index * table.itemsize)
-        if self._file.write(row.tobytes()) != table.itemsize:
+        if self._file.write(table[index].tobytes()) != table.itemsize:
             raise OSError(f"Could not write to {self.path}")
         if self._durable:
             os.fsync(self._file.fileno())
@@ -197,6 +199,10 @@ class SessionLog:
         image, offsets = _image(self.header, self._runs, tables)
         replace_file(self.path, image, durable=self._durable)
         self._tables, self._offsets, self._identity = tables, offsets, _identity(self.path)
+        self._columns = {
+            name: {column: table[column] for column in table.dtype.names or ()}
+            for name, table in tables.items()
+        }
 
     def _open(self) -> None:
         self._file = self.path.open("r+b", buffering=0)
@@ -222,16 +228,32 @@ def _image(
         for number, run in enumerate(runs, start=1):
             times = {"start_s": run.start_s, "gap_s": run.gap_s}
             _set_attributes(file.create_group(f"runs/{number}"), vars(run.setup) | times)
-        offsets = {
-            name: file.create_dataset(name, data=table).id.get_offset() for name, table in tables.items()
-        }
+        offsets = {name: _write_table(file, name, table) for name, table in tables.items()}
     return buffer.getvalue(), offsets
+
+
+def _write_table(file: h5py.File, name: str, table: np.ndarray) -> int:
+    dataset = h5py.h5d.create(
+        file.id, name.encode(), _stored_type(table.dtype), h5py.h5s.create_simple(table.shape)
+    )
+    dataset.write(h5py.h5s.ALL, h5py.h5s.ALL, table, hdf5_type(table.dtype))
+    return dataset.get_offset()
 
 
 def _set_attributes(group: h5py.Group, values: dict[str, Any]) -> None:
     for name, value in values.items():
         if value is not None:
-            group.attrs[name] = json.dumps(value) if isinstance(value, dict) else value
+            value = json.dumps(value) if isinstance(value, dict) else value
+            cell = np.asarray(value, h5py.string_dtype() if isinstance(value, str) else None)
+            attribute = h5py.h5a.create(
+                group.id, name.encode(), _stored_type(cell.dtype), h5py.h5s.create(h5py.h5s.SCALAR)
+            )
+            attribute.write(cell, hdf5_type(cell.dtype))
+
+
+@cache
+def _stored_type(dtype: np.dtype) -> h5py.h5t.TypeID:
+    return h5py.h5t.py_create(dtype, logical=True)
 
 
 def _identity(path: Path) -> tuple[int, int]:
