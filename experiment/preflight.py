@@ -138,6 +138,9 @@ def _limits(rig: RigSettings, protocol: Protocol) -> Iterator[Problem]:
     sessions = [exposure(protocol, session) for session in protocol.session_numbers]
     limits, shock, calibration = rig.stimulator, protocol.shock, protocol.calibration
     remedy = "Change the protocol, or the rig's limit if your ethics approval allows it."
+    if limits.range_switch is None and rig.port.reaches_a_box:
+        fault = "The rig file does not say how the current is set, so the operator is asked in each session"
+        yield Problem(fault, 'Set stimulator.range_switch to "x1", "x10" or "none".', blocking=False)
     if calibration.start_ma > limits.ceiling_ma:
         fault = f"Calibration starts at {calibration.start_ma:g} mA, above stimulator.ceiling_ma"
         yield Problem(f"{fault} = {limits.ceiling_ma:g}", remedy)

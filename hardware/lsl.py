@@ -33,15 +33,11 @@ class MarkerStream:
         self._outlet = pylsl.StreamOutlet(stream)
         self._missed_a_marker = False
 
-    def is_recorded(self) -> bool:
-        """A marker pushed before a recorder has connected is lost."""
-        return bool(self._outlet.wait_for_consumers(_CONNECT_S))
-
     def is_alive(self) -> bool:
         return bool(self._outlet.have_consumers()) and not self._missed_a_marker
 
     def reconnect(self) -> None:
-        self._missed_a_marker = not self.is_recorded()
+        self._missed_a_marker = not self._outlet.wait_for_consumers(_CONNECT_S)
 
     def push(self, text: str, time_s: float) -> None:
         """Send a marker stamped with the moment of its event, not of this call."""

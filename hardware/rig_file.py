@@ -98,11 +98,6 @@ class StimulatorSettings(Section):
     def bit(self) -> int:
         return _bit(self.line)
 
-    @property
-    def dial_factor(self) -> int:
-        """The mA that one unit of the dial stands for."""
-        return 10 if self.range_switch == "x10" else 1
-
 
 # What a rig file without [stimulator] has: no line, and limits that admit no shock.
 NO_STIMULATOR = StimulatorSettings.model_construct(line=0, ceiling_ma=0.0, range_switch="none", max_shocks=0)

@@ -73,7 +73,8 @@ class SerialPort:
     def ask(self) -> None:
         box = self._box
         self._ask(box.question)
-        with self._naming_failures("Reading from"):
+        answered = False
+        with suppress(OSError):
             # A response box may report a key before it answers.
             answered = self._serial.read_until(box.answer).endswith(box.answer)
         if not answered and self._has_answered:
@@ -90,8 +91,9 @@ class SerialPort:
     def query(self, question: bytes) -> bytes:
         """The box's one-byte reply, or nothing if it gives none."""
         self._ask(question)
-        with self._naming_failures("Reading from"):
+        with suppress(OSError):
             return self._serial.read(1)
+        return b""
 
     def close(self) -> None:
         with suppress(OSError):

@@ -84,10 +84,10 @@ from feargen.hardware.rig_file import LslSettings
 
 clock, name = RealClock(), f"test-{os.getpid()}"
 stream = MarkerStream(LslSettings(source_id=name), clock)
-print(stream.is_recorded())
+print(stream.is_alive())
 inlet = pylsl.StreamInlet(pylsl.resolve_byprop("source_id", name, timeout=30)[0])
 inlet.open_stream(30)
-print(any(stream.is_recorded() for _ in range(30)))
+print(any(stream.reconnect() or stream.is_alive() for _ in range(30)))
 before = pylsl.local_clock()
 stream.push("shock", clock.now() - 100)
 after = pylsl.local_clock()

@@ -83,9 +83,9 @@ def test_a_parallel_address_may_be_typed_as_device_manager_shows_it(typed):
     assert make_rig("parallel", typed).port.address == "0xD010"
 
 
-@pytest.mark.parametrize(("typed", "factor"), [("×10", 10), ("X 10", 10), (10, 10), ("x1", 1), ("None", 1)])
-def test_the_range_switch_may_be_typed_as_the_panel_shows_it(typed, factor):
-    assert make_rig(stimulator={"range_switch": typed}).stimulator.dial_factor == factor
+@pytest.mark.parametrize(("typed", "meant"), [("×10", "x10"), ("X 10", "x10"), (1, "x1"), ("None", "none")])
+def test_the_range_switch_may_be_typed_as_the_panel_shows_it(typed, meant):
+    assert make_rig(stimulator={"range_switch": typed}).stimulator.range_switch == meant
 
 
 def test_a_font_is_looked_for_beside_the_rig_file(tmp_path):
