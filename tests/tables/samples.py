@@ -3,6 +3,9 @@
 import csv
 import io
 
+import numpy as np
+import pandas as pd
+
 HEADER = ["subject", "nr", "part", "cue", "size", "seen", "rating", "us", "group"]
 ROWS = [
     ["10", "1", "Acq", "CS+", "50.8", "48", "5", "1", "patiënt"],
@@ -49,3 +52,27 @@ def changed(row, column, value):
 def write_mapping(folder, top="scale = [1, 10]", body=MAPPING):
     (folder / "lab.toml").write_text(f"{top}\n{body}", encoding="utf-8")
     return folder / "lab.toml"
+
+
+def study(people=12, seed=0):
+    """Trials in our own words: two arms, and every fourth person a non-learner."""
+    rng = np.random.default_rng(seed)
+    rows = []
+    for person in range(people):
+        steps = [*rng.permutation([0, 5] * 8), *rng.permutation([*range(6)] * 4)]
+        for trial, step in enumerate(steps, start=1):
+            size = 50 + 14 * (5 - step if person % 2 else step)
+            mean = 4 if person % 4 == 3 else 9 - 1.5 * step
+            rows.append(
+                {
+                    "participant": f"P{person + 1:02d}",
+                    "trial": trial,
+                    "phase": "acquisition" if trial <= 16 else "generalization",
+                    "role": {0: "CS+", 5: "CS-"}.get(step, "TS"),
+                    "physical": size,
+                    "perceived": round(size * rng.normal(0.7, 0.08)),
+                    "expectancy": np.clip(round(rng.normal(mean, 1.2)), 1, 10),
+                    "shock": int(step == 0 and trial % 5 > 0),
+                }
+            )
+    return pd.DataFrame(rows)

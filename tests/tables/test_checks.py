@@ -1,0 +1,186 @@
+"""Files that read without a fault and mean something else."""
+
+import numpy as np
+import pandas as pd
+import pytest
+from pandas.testing import assert_frame_equal
+
+from feargen.analysis.tables import read_record, read_trials
+from feargen.analysis.tables.codes import suspect_numbers
+from feargen.errors import FeargenError, TooLittleDataError
+from tests.tables.samples import study
+
+STUDY = study()
+ODD = STUDY["participant"].isin(["P02", "P06", "P10"])
+SCORES = [30, 61, 39, 44, 46, 32, 37, 32, 30, 25, 53, 28]
+MEANS = (
+    STUDY[
+        (STUDY["phase"] == "generalization")
+        & (STUDY["participant"].isin(["P01", "P03", "P05", "P07", "P09"]))
+    ]
+    .groupby(["participant", "physical"], as_index=False)["expectancy"]
+    .mean()
+    .set_axis(["participant", "d", "y"], axis=1)
+    .assign(d=lambda table: (table["d"] - 50) / 14)
+)
+
+
+def people(values, name="stai"):
+    return pd.DataFrame({"participant": STUDY["participant"].unique(), name: values})
+
+
+def swapped(rows):
+    return STUDY.assign(role=STUDY["role"].mask(rows, STUDY["role"].replace({"CS+": "CS-", "CS-": "CS+"})))
+
+
+def scaled(column, factor, rows=True):
+    return STUDY.assign(**{column: STUDY[column] * np.where(rows, factor, 1)})
+
+
+@pytest.mark.parametrize("code", [999, 99, -99, -1, -9, 888, 99.99, 9998, 500, 12345, "MV", "?"])
+def test_a_code_in_a_covariate_stops_until_it_is_declared(record, tmp_path, code):
+    people([*SCORES[:3], code, *SCORES[4:]]).assign(age=range(20, 32)).to_csv(
+        tmp_path / "people.csv", index=False
+    )
+    read = record(STUDY, covariates=tmp_path / "people.csv")
+    assert len(read.variables.values("age")) == 12
+    with pytest.raises(FeargenError, match=r"people.csv, column 'stai', row 5 \(participant P04\).*missing"):
+        read.variables.values("STAI")
+    declared = record(STUDY, f"[missing_in]\nstai = {code!r}", covariates=tmp_path / "people.csv")
+    assert declared.variables.values("stai").tolist() == [*SCORES[:3], *SCORES[4:]]
+
+
+@pytest.mark.parametrize("lines", ["missing = [999]", "[covariates]\nmissing = 999"])
+def test_missing_reaches_the_covariates_also_of_a_data_frame(record, lines):
+    trials = read_trials(record(STUDY, lines))
+    assert len(read_record(trials, covariates=people([999, *SCORES[1:]])).variables.values("stai")) == 11
+
+
+def test_a_real_value_can_be_vouched_for(record):
+    read = record(STUDY, "real_values = 'stai'", covariates=people([999, *SCORES[1:]]))
+    assert read.variables.values("stai").iloc[0] == 999
+
+
+@pytest.mark.parametrize(
+    "values",
+    [
+        ["missing", 1, 2, 3, 4, 5] * 2,
+        [9, *[1, 2, 3, 4, 5] * 2, 3],
+        ["a", "b", "999"] * 4,
+        ["a", "b", "unknown"] * 4,
+    ],
+)
+def test_a_code_is_no_group(record, values):
+    with pytest.raises(FeargenError, match="column 'stai'"):
+        record(STUDY.merge(people(values))).variables.values("stai")
+
+
+@pytest.mark.parametrize(
+    ("values", "codes"),
+    [
+        ([*SCORES, -99, 998, 999], [-99, 998, 999]),
+        ([0, 1] * 6 + [9], [9]),
+        ([-1, 1] * 6, []),
+        ([0, 0, 0, 1, 1, 2, 2, 3, 5, 8, 14, 41], []),
+        ([120, 340, 410, 800, 999, 1500, 2900, 11000], []),
+        ([-9, -4, -1, 0, 2, 3, 3, 7], []),
+    ],
+)
+def test_codes_are_told_from_skew(values, codes):
+    assert suspect_numbers(np.array(values, dtype=float)) == codes
+
+
+@pytest.mark.parametrize("code", [-99, 999, -1, 0])
+def test_a_code_is_no_size(record, code):
+    missed = STUDY.index % 50 == 3
+    coded = STUDY.assign(perceived=STUDY["perceived"].mask(missed, code))
+    with pytest.raises(FeargenError, match=r"column 'perceived', rows 5 \(participant P01\)"):
+        record(coded)
+    assert record(coded, f"[missing_in]\nperceived = {code}").trials["perceived"].isna().tolist() == list(
+        missed
+    )
+
+
+def test_a_declared_code_leaves_trial_numbers_and_shocks_alone(record):
+    assert_frame_equal(record(STUDY, "missing = [0, 12]").trials, record(STUDY).trials)
+
+
+def test_a_table_of_means_is_checked_too(record):
+    options = {"scale": "", "allow_means": True}
+    coded = MEANS.assign(y=MEANS["y"].mask(MEANS.index == 2, -99))
+    with pytest.raises(FeargenError, match=r"column 'y', row 4 .*missing = \[-99\]"):
+        record(coded, **options)
+    assert record(coded, "missing = -99", **options).means["y"].isna().sum() == 1
+    with pytest.raises(FeargenError, match="backwards"):
+        record(MEANS.assign(y=11 - MEANS["y"]), **options)
+    with pytest.raises(FeargenError, match="limit is 5,000"):
+        record(pd.DataFrame({"participant": range(5001), "d": 0, "y": 1}), **options)
+
+
+@pytest.mark.parametrize(
+    ("table", "message", "oddity"),
+    [
+        (
+            swapped(ODD),
+            "P02, P06, P10 got .* on their CS-.*roles_from_shocks",
+            "other_stimuli_shocked', 'no_shocks', 'reversed",
+        ),
+        (swapped(ODD).drop(columns="shock"), "P02, P06, P10 rated the CS. far below", "reversed"),
+        (STUDY.assign(expectancy=11 - STUDY["expectancy"]), "backwards.*reverse = true", "reversed"),
+        (STUDY.assign(shock=0), "Nobody got a shock", "no_shocks"),
+        (scaled("shock", 0, ODD), "P02, P06, P10 got no shock", "no_shocks"),
+        (STUDY.assign(expectancy=1 + STUDY["expectancy"] / 10), "only a part of the scale", "narrow_ratings"),
+        (STUDY.assign(expectancy=(STUDY["expectancy"] + 1) // 2), "from 1 to 5, which", "narrow_ratings"),
+        (
+            STUDY.assign(expectancy=STUDY["expectancy"].mask(ODD, 1 + STUDY["expectancy"] / 12)),
+            "P02, P06, P10 told",
+            "narrow_ratings",
+        ),
+        (scaled("physical", 3.6), "different units.*physical_factor", "units"),
+        (scaled("physical", 3.6, ODD), "stimuli of participant P02, P06, P10", "units"),
+        (scaled("perceived", 0.1, ODD), "estimates of participant P02, P06, P10", "units"),
+        (
+            scaled("physical", 1.1, ODD & (STUDY["trial"] > 30)),
+            "more than one value.*pair =",
+            "several_cs_plus",
+        ),
+    ],
+    ids=lambda value: value[:25] if isinstance(value, str) else "",
+)
+def test_what_makes_no_sense_stops_unless_it_is_meant(record, table, message, oddity):
+    with pytest.raises(FeargenError, match=f"{message}.*meant = "):
+        record(table)
+    meant = record(table, f"meant = ['{oddity}']")
+    assert "is meant" in meant.notes[0]
+    assert read_record(read_trials(meant)).notes == meant.notes
+
+
+@pytest.mark.parametrize(
+    ("table", "lines"),
+    [
+        (swapped(ODD), "roles_from_shocks = true"),
+        (STUDY.drop(columns="role"), "roles_from_shocks = true"),
+        (STUDY.assign(expectancy=11 - STUDY["expectancy"]), "reverse = true"),
+        (scaled("physical", 4), "physical_factor = 0.25"),
+        (scaled("perceived", 0.1), "perceived_factor = 10"),
+    ],
+    ids=lambda value: value if isinstance(value, str) else "",
+)
+def test_the_advised_key_mends_it_once(record, tmp_path, table, lines):
+    clean, mended = record(STUDY).trials, record(table, lines).trials
+    assert_frame_equal(mended, clean)
+    assert_frame_equal(record(mended, lines).trials, clean)
+
+
+@pytest.mark.parametrize(
+    "table",
+    [scaled("perceived", 0.5 / 0.7), STUDY[STUDY["participant"].isin(["P04", "P08", "P12"])], STUDY.head(3)],
+    ids=["sizes halved", "non-learners", "three trials"],
+)
+def test_what_people_really_do_passes(record, table):
+    assert record(table).notes == []
+
+
+def test_without_a_rating_there_is_nothing_to_analyse(record):
+    with pytest.raises(TooLittleDataError, match="every value of expectancy is missing"):
+        record(STUDY.assign(expectancy=np.nan)).outcome()
