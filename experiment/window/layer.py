@@ -10,7 +10,6 @@ from feargen.experiment.text.typesetting import Place
 from feargen.experiment.window.surface import Colour, Surface
 
 _SHAPES, _IMAGES = pyglet.graphics.OrderedGroup(0), pyglet.graphics.OrderedGroup(1)
-_HALF_WIDTH_UNITS = 62
 
 
 @dataclass(frozen=True)
@@ -39,13 +38,13 @@ class Layer:
         self._batch.add(4, gl.GL_QUADS, _SHAPES, ("v2f", corners), ("c3B", colour * 4))
 
     def write(self, text: str, place: Place, x: float, y: float, colour: Colour) -> None:
-        """Centre a text on this point, or as near to it as the narrowest screen allows."""
+        """Centre a text on this point, or as near to it as the screen's edges allow."""
         if not text:
             return
         ink = self._surface.typesetter.image(text, place)
         image = Image.new("RGB", ink.size, colour)
         image.putalpha(ink)
-        reach = max(_HALF_WIDTH_UNITS * self._surface.unit - ink.width / 2, 0)
+        reach = max((self._surface.width - ink.width) / 2 - self._surface.unit / 2, 0)
         self.paste(image, min(max(x, -reach), reach), y)
 
     def paste(self, image: Image.Image, x: float, y: float) -> None:

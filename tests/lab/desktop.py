@@ -16,11 +16,11 @@ SPEAKER, RATE_HZ = "nullsink", 44100
 NULL_SINK = f"module-null-sink sink_name=null rate={RATE_HZ} format=float32le channels=2 norewinds=1"
 
 
-def until(condition, what):
+def until(condition, what, every_s=0.005):
     deadline = time.monotonic() + PATIENCE_S
     while not (result := condition()):
         assert time.monotonic() < deadline, f"gave up waiting for {what}"
-        time.sleep(0.005)
+        time.sleep(every_s)
     return result
 
 
@@ -74,14 +74,14 @@ class Desktop:
 
 
 @contextmanager
-def virtual_desktop(home):
+def virtual_desktop(home, width=WIDTH, height=HEIGHT):
     command = [
         "Xvfb",
         "-displayfd",
         "1",
         "-screen",
         "0",
-        f"{WIDTH}x{HEIGHT}x24",
+        f"{width}x{height}x24",
         "-nolisten",
         "tcp",
         "-noreset",

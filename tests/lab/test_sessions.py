@@ -103,7 +103,11 @@ def test_a_session_runs_from_calibration_to_the_trial_table(desktop, tmp_path):
         feargen(desktop.env, *run_arguments(tmp_path, FULL, rig_text(wire.address)), "--seed", 1) as command,
     ):
         people = People(desktop, command)
-        people.switch_on()
+        command.page("output_off")
+        desktop.xdotool("key", *"off", "keydown", "Return", "sleep", 1, "keyup", "Return", "key", "Return")
+        command.page("output_on")
+        assert not any(wire.sent)
+        desktop.keys(*"on", "Return")
         people.calibrate([3, 8])
         for number, (sizes, expectancies) in enumerate(clicks, start=1):
             if number in pages:
