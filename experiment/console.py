@@ -55,6 +55,8 @@ class Console:
 
     def show(self, view: View) -> float:
         """Show a view and tell the operator of it. Trials go to the screen directly, to lose no time."""
+        if self.operator and isinstance(view, OperatorPage):
+            view = replace(view, status=self.operator.in_brief)
         shown_s = self.screen.show(view)
         if self.operator:
             self.operator.show_page(view)

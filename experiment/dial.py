@@ -21,7 +21,7 @@ class Dial:
         """For a rig file that does not say."""
         text = (
             "Look at the stimulator's range switch, which multiplies what the dial shows.\n\n"
-            "Type 10 if it is at ×10, or 1 if it is at ×1, where the dial ends at 9.99 mA. Type none if "
+            "Type 10 if it is at ×10, or 1 if it is at ×1, where the dial ends at 9.99 mA. Type “none” if "
             "there is no such switch and the dial shows mA. Do not move the switch during the session.\n\n"
             "(stimulator.range_switch in the rig file saves this question.)"
         )

@@ -1,5 +1,7 @@
 """What the operator reads in the terminal: whose session this is, how it goes, and their own pages."""
 
+import re
+
 from feargen.experiment.screen import Break, OperatorPage, Prompt, View, key_name
 from feargen.experiment.terminal import Terminal
 
@@ -22,6 +24,12 @@ class OperatorView:
         self._view: View | None = None
         self._typed = ""
         self._has_keyboard = True
+
+    @property
+    def in_brief(self) -> str:
+        """The title and the status as running text."""
+        rows = (re.sub(" {2,}", ": ", row.strip(), count=1) for row in self._status.splitlines())
+        return f"{self._title.splitlines()[0]}\n{'.  '.join(rows)}".strip()
 
     def show_status(self, rows: str) -> None:
         self._status = rows

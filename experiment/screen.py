@@ -65,7 +65,7 @@ class OperatorPage:
 
     The keys of its `choices` are reported as `Chosen`. A page without any has a field, which starts empty:
     each change is reported as `Typing`, and Enter as `Typed`. `expected` is what a simulated operator types.
-    Unless `can_stop`, Escape does nothing.
+    Unless `can_stop`, Escape does nothing. The console adds `status`, since the terminal may be hidden.
     """
 
     topic: str
@@ -74,6 +74,7 @@ class OperatorPage:
     expected: str = ""
     aside: str = ""
     can_stop: bool = True
+    status: str = ""
 
     @property
     def keys(self) -> tuple[Choice, ...]:

@@ -25,7 +25,7 @@ class Terminal:
         self._stream = _unshared(stream)
         self.redraws = _obeys_codes(self._stream)
         self._latest: Sequence[str] = ()
-        self._closed = False
+        self._closed = self._is_abandoned = False
         self._changed = threading.Event()
         self._written: Sequence[str] = ()
         self._height = 0
@@ -43,12 +43,14 @@ class Terminal:
             self._closed = True
             self._changed.set()
             self._thread.join(_CLOSING_S)
+            # Erasing it later would take away what has been printed since.
+            self._is_abandoned = True
 
     def _keep_up(self) -> None:
         closed = False
         # A session goes on without its terminal.
         with suppress(OSError, ValueError):
-            while not closed:
+            while not (closed or self._is_abandoned):
                 self._changed.wait()
                 self._changed.clear()
                 closed, sections = self._closed, self._latest

@@ -83,6 +83,7 @@ def test_the_view_follows_the_session(make):
     assert "0 of size" in seen[2] and "1 of size, 0 of expectancy; the last on trial 2" in seen[3]
     assert "KEYBOARD" not in seen[4] and "ANOTHER WINDOW HAS THE KEYBOARD" in seen[5]
     assert re.search(r"pulses in all +4 sent\n +Probes +2 of 2 sent.*output OFF", shown[-1], re.DOTALL)
+    assert re.match(r"Participant P1\nTrials: 7 of 7.* Level: 4 mA", bench.witness.views[-1][1].status)
     assert any("Set the dial to 4 mA" in text for text in shown)
 
 
