@@ -9,12 +9,12 @@ from matplotlib.figure import Figure
 
 from feargen.analysis.figures.ratings import STEPS, name_positions
 from feargen.analysis.figures.style import INK, Look, legend_above, new_figure, save_figure, styled
-from feargen.analysis.figures.summaries import generalization_rows, position_names
 from feargen.analysis.mixture.data import model_data
 from feargen.analysis.mixture.forward import draw_populations, draw_values
 from feargen.analysis.mixture.options import FitOptions
 from feargen.analysis.mixture.predictions import Predictor
 from feargen.analysis.mixture.spec import PriorChanges, model_spec
+from feargen.analysis.summaries.ratings import generalization_rows, position_names
 from feargen.analysis.tables import Source, read_record
 from feargen.files import result_folder, write_table
 

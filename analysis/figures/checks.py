@@ -7,17 +7,12 @@ from matplotlib.collections import LineCollection, PolyCollection
 from matplotlib.figure import Figure
 from matplotlib.lines import Line2D
 
-from feargen.analysis.figures.fits import (
-    STATISTICS,
-    PredictiveCheck,
-    chosen_people,
-    differing_people,
-    looks,
-    predictive_check,
-)
+from feargen.analysis.figures.fits import chosen_people, looks
 from feargen.analysis.figures.ratings import STEPS, name_positions, sparse_positions
 from feargen.analysis.figures.style import INK, Look, group_label, legend_above, literal, new_figure, styled
 from feargen.analysis.mixture.results import MixtureFit
+from feargen.analysis.summaries.labels import differing_people
+from feargen.analysis.summaries.predictive import STATISTICS, PredictiveCheck, predictive_check
 
 OBSERVED = Look("Observed", INK)
 _CELL_WIDTH, _LINE_IN = 1.25, 0.125

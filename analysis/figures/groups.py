@@ -8,7 +8,7 @@ from matplotlib.figure import Figure
 from matplotlib.patches import Patch
 from matplotlib.ticker import PercentFormatter
 
-from feargen.analysis.figures.fits import chosen_people, counts_by_threshold, group_counts, label_names, looks
+from feargen.analysis.figures.fits import chosen_people, looks
 from feargen.analysis.figures.style import (
     MUTED,
     dodge,
@@ -22,6 +22,7 @@ from feargen.analysis.figures.style import (
     styled,
 )
 from feargen.analysis.mixture.results import MixtureFit
+from feargen.analysis.summaries.labels import counts_by_threshold, group_counts, label_names
 
 
 @styled

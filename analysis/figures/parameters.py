@@ -1,6 +1,7 @@
 """Figures of the mixture model's parameters."""
 
 import math
+import textwrap
 from collections.abc import Iterable, Sequence
 from typing import Any
 
@@ -13,7 +14,6 @@ from feargen.analysis.figures.style import (
     MUTED,
     dodge,
     draw_intervals,
-    group_label,
     legend_above,
     literal,
     name_rows,
@@ -26,16 +26,8 @@ from feargen.analysis.mixture.results import MixtureFit
 from feargen.errors import TooLittleDataError
 
 RATES = {"alpha": "Learning rate α", "lambda": "Generalization rate λ"}
-_EFFECT_AXES = {
-    "percentage points": "Group share (percentage points)",
-    "difference": "Learning rate α (difference)",
-    "ratio": "Generalization rate λ (ratio)",
-}
-
-
-def outcome_label(outcome: str) -> str:
-    """An `outcome` of the effects table in words."""
-    return RATES.get(outcome) or group_label(outcome.removeprefix("p_"))
+_WEIGHT = "perceptual_weight"
+_CENTRES = {"alpha": "Mean of the learners", "lambda": "Centre of the learners' distribution"}
 
 
 def scale_for_lambda(axes: Any, axis: str, fit: MixtureFit, largest: float) -> None:
@@ -60,7 +52,7 @@ def plot_population_rates(*fits: MixtureFit, names: Sequence[str] | None = None)
                 density, edges = np.histogram(fit.population_draws(f"{rate}_mu"), 30, density=True)
                 axes.stairs(density, edges, fill=True, color=look.colour, alpha=0.15)
                 axes.stairs(density, edges, color=look.colour, linestyle=look.dash, label=look.label)
-        axes.set(title=title, xlabel=f"Population parameter {rate}_mu", yticks=[], xlim=(0, None))
+        axes.set(title=title, xlabel=_CENTRES[rate], yticks=[], xlim=(0, None))
         axes.locator_params(axis="x", nbins=6)
     panels[0].set_ylabel("Posterior density")
     legend_above(figure)
@@ -69,14 +61,18 @@ def plot_population_rates(*fits: MixtureFit, names: Sequence[str] | None = None)
 
 @styled
 def plot_person_rates(*fits: MixtureFit, people: Iterable[str] | None = None) -> Figure:
-    """Each person's α and λ: the posterior median and the 95% credible interval."""
+    """Each person's α, λ and any perceptual weight: the posterior median and the 95% credible interval."""
     styles, people = looks(fits), chosen_people(fits, people)
-    figure, (panels,) = new_figure(1.35 + 0.16 * len(people), 1, 2, sharey=True)
+    weighted = [fit for fit in fits if any(each.name == _WEIGHT for each in fit.spec.person_parameters())]
+    titles = RATES | ({_WEIGHT: "Perceptual weight"} if weighted else {})
+    figure, (panels,) = new_figure(1.35 + 0.16 * len(people), 1, len(titles), sharey=True)
     tables = [fit.participants.set_index("participant").loc[people] for fit in fits]
-    for axes, (rate, title) in zip(panels, RATES.items(), strict=True):
+    for axes, (rate, title) in zip(panels, titles.items(), strict=True):
         for row in range(0, len(people), 2):
             axes.axhspan(row - 0.5, row + 0.5, color="#f3f5f6", linewidth=0, zorder=0)
         for index, (table, look) in enumerate(zip(tables, styles, strict=True)):
+            if rate == _WEIGHT and not any(fit is fits[index] for fit in weighted):
+                continue
             median, lower, upper = (table[f"{rate}_{each}"] for each in ("median", "lower_95", "upper_95"))
             places = np.arange(len(people)) + dodge(index, len(fits), 0.4)
             draw_intervals(axes, places, median, lower, upper, look)
@@ -86,6 +82,8 @@ def plot_person_rates(*fits: MixtureFit, people: Iterable[str] | None = None) ->
     scale_for_lambda(panels[1], "x", fits[0], max(fit.participants["lambda_upper_95"].max() for fit in fits))
     panels[1].axvline(fits[0].record["lambda_cutoff"], color=MUTED, linestyle=":", linewidth=1)
     panels[1].set_xlabel("Higher: less generalization")
+    if weighted:
+        panels[2].set(xlim=(-0.03, 1.03), xlabel="Higher: goes more by looks")
     name_rows(panels[0], [literal(person) for person in people])
     legend_above(figure)
     return figure
@@ -106,12 +104,12 @@ def plot_effects(*fits: MixtureFit) -> Figure:
             places = np.arange(len(rows)) + dodge(index, len(fits), 0.3)
             draw_intervals(axes, places, rows["mean"], rows["lower_95"], rows["upper_95"], look)
         labels = [
-            f"{outcome_label(row.outcome)}\n{literal(row.covariate)}: {literal(row.contrast, 30)}"
+            f"{fit.labels[row.outcome]}\n{literal(row.covariate)}: {literal(row.contrast, 30)}"
             for row in rows.itertuples()
         ]
         name_rows(axes, labels)
         axes.axvline(NO_EFFECT[unit], color=MUTED, linestyle=":", linewidth=1)
-        axes.set_xlabel(_EFFECT_AXES[unit])
+        axes.set_xlabel(unit.capitalize())
     legend_above(figure)
     return figure
 
@@ -119,7 +117,7 @@ def plot_effects(*fits: MixtureFit) -> Figure:
 @styled
 def plot_traces(*fits: MixtureFit) -> Figure:
     """The chains of each fit's three slowest population parameters, whether or not it has converged."""
-    figure, panels = new_figure(0.3 + 1.6 * len(fits), len(fits), 3)
+    figure, panels = new_figure(0.4 + 1.7 * len(fits), len(fits), 3)
     for row, fit in zip(panels, fits, strict=True):
         shape = fit.draws.groups.shape[:2]
         draws = np.dstack([fit.population_draws(name).reshape(*shape, -1) for name in fit.draws.population])
@@ -127,7 +125,10 @@ def plot_traces(*fits: MixtureFit) -> Figure:
         for axes, index in zip(row, np.argsort(fit.diagnostics.ess_bulk), strict=False):
             for chain, values in enumerate(draws[:, shown, index]):
                 axes.plot(shown, values, color=series_look("", chain).colour, linewidth=0.5, alpha=0.7)
-            axes.set_title(literal(fit.population["parameter"][index], 24), fontweight="normal")
+            axes.set_title(
+                textwrap.fill(literal(fit.labels[fit.population["parameter"][index]], 60), 30),
+                fontweight="normal",
+            )
         row[0].set_ylabel(MODEL_NAMES[fit.spec.name])
     for axes in panels[-1]:
         axes.set_xlabel("Draw")

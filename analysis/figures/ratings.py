@@ -1,4 +1,4 @@
-"""Figures of the ratings as they were given."""
+"""Figures of people's own ratings, and the lines and axes that all figures of ratings share."""
 
 from typing import Any
 
@@ -7,8 +7,23 @@ import pandas as pd
 from matplotlib.collections import LineCollection
 from matplotlib.figure import Figure
 
-from feargen.analysis.figures import summaries
-from feargen.analysis.figures.style import CUES, INK, MUTED, Look, legend_above, new_figure, styled
+from feargen.analysis.figures.style import (
+    INK,
+    MUTED,
+    Look,
+    legend_above,
+    literal,
+    new_figure,
+    series_look,
+    styled,
+)
+from feargen.analysis.summaries.perception import Perception, summarise_perception
+from feargen.analysis.summaries.ratings import (
+    by_position,
+    generalization_rows,
+    mean_intervals,
+    position_names,
+)
 from feargen.analysis.tables import Source, read_record
 
 MEAN = Look("Mean, with 95% confidence interval", INK)
@@ -24,7 +39,7 @@ def draw_people(axes: Any, by_person: pd.DataFrame, colour: str = MUTED, label: 
 
 
 def draw_mean(axes: Any, by_person: pd.DataFrame, look: Look) -> None:
-    means = summaries.mean_intervals(by_person)
+    means = mean_intervals(by_person)
     x = means.index.to_numpy(float)
     if len(by_person) < 6:  # A band this wide would flood the panel.
         axes.vlines(x, means["lower_95"], means["upper_95"], color=look.colour, alpha=0.3, linewidth=0.8)
@@ -33,8 +48,8 @@ def draw_mean(axes: Any, by_person: pd.DataFrame, look: Look) -> None:
     axes.plot(x, means["mean"], **(look.curve if len(x) > 40 else look.line))
 
 
-def rating_limits(trials: pd.DataFrame) -> tuple[float, float]:
-    low, high = trials["scale_min"].iloc[0], trials["scale_max"].iloc[0]
+def rating_limits(scale: tuple[float, float]) -> tuple[float, float]:
+    low, high = scale
     return low - 0.05 * (high - low), high + 0.05 * (high - low)
 
 
@@ -55,53 +70,41 @@ def name_positions(axes: Any, names: dict[float, str], most: int) -> None:
 
 
 @styled
-def plot_acquisition(inputs: Source) -> Figure:
-    """Mean expectancy on each presentation of each CS in acquisition. `inputs` is as for `read_trials`."""
-    trials = read_record(inputs).trials
-    figure, ((axes,),) = new_figure(3.0)
-    for role, by_person in summaries.acquisition_curves(trials).items():
-        draw_mean(axes, by_person, CUES[role])
-    axes.set(xlabel="Presentation of the CS in acquisition", ylabel="Expectancy", ylim=rating_limits(trials))
-    axes.locator_params(axis="x", integer=True, min_n_ticks=1)
-    axes.grid(axis="y")
-    legend_above(figure)
-    return figure
-
-
-def plot_gradients(inputs: Source) -> Figure:
-    """Each person's generalization gradient, and their mean. `inputs` is as for `read_trials`."""
-    return draw_gradients(read_record(inputs).trials)
-
-
-@styled
-def draw_gradients(trials: pd.DataFrame) -> Figure:
-    """`plot_gradients` without the checks of `read_trials`, for simulated ratings beyond the scale."""
-    rows = summaries.generalization_rows(trials)
-    by_person = summaries.by_position(rows)
+def plot_people_gradients(trials: pd.DataFrame) -> Figure:
+    """Each person's gradient and their mean, without the checks of `read_trials` or the limits of a scale."""
+    rows = generalization_rows(trials)
+    by_person = by_position(rows)
     figure, ((axes,),) = new_figure(3.4)
     draw_people(axes, by_person, label="One person")
     draw_mean(axes, by_person, MEAN)
-    name_positions(axes, summaries.position_names(rows), 16)
-    axes.set(xlabel=STEPS, ylabel="Expectancy", ylim=rating_limits(trials))
+    name_positions(axes, position_names(rows), 16)
+    axes.set(xlabel=STEPS, ylabel="Expectancy")
     legend_above(figure)
     return figure
 
 
 @styled
-def plot_perception(inputs: Source) -> Figure:
-    """Perceived against physical size, and its drift over the session. `inputs` is as for `read_trials`."""
-    sizes = summaries.size_ratings(read_record(inputs).trials)
-    figure, ((accuracy, drift),) = new_figure(3.2, 1, 2)
-    by_size = sizes.pivot_table(index="participant", columns="physical", values="perceived")
-    draw_people(accuracy, by_size, label="One person")
-    draw_mean(accuracy, by_size, MEAN)
-    accuracy.plot(by_size.columns, by_size.columns, ":", color="#D55E00", label="Perfect perception")
-    accuracy.set(title="Accuracy", xlabel="Physical size", ylabel="Perceived size")
+def plot_perception(inputs: Source | Perception, *, groups: pd.Series | None = None) -> Figure:
+    """Perceived against physical size, and its drift over the session.
 
-    stretch = pd.cut(sizes["trial"], 18, labels=False)
-    middle = sizes["trial"].groupby(stretch).transform("mean")
-    draw_mean(drift, sizes.pivot_table(index="participant", columns=middle, values="deviation"), MEAN)
-    drift.axhline(0, color="#D55E00", linestyle=":")
+    `inputs` is as for `read_trials`. `groups` gives each person's group, as `GradientResults.groups` does.
+    """
+    sizes = inputs if isinstance(inputs, Perception) else summarise_perception(read_record(inputs).trials)
+    figure, ((accuracy, drift),) = new_figure(3.0, 1, 2)
+    if groups is None or groups.empty:
+        draw_people(accuracy, sizes.by_size, label="One person")
+        members = {MEAN: sizes.people.index}
+    else:
+        members = {
+            series_look(literal(group, 24), index): own.index
+            for index, (group, own) in enumerate(groups.groupby(groups))
+        }
+    for look, people in members.items():
+        for axes, by_person in ((accuracy, sizes.by_size), (drift, sizes.by_time)):
+            draw_mean(axes, by_person[by_person.index.isin(people)].dropna(axis=1, how="all"), look)
+    accuracy.plot(sizes.by_size.columns, sizes.by_size.columns, ":", color=MUTED, label="Perfect perception")
+    accuracy.set(title="Accuracy", xlabel="Physical size", ylabel="Perceived size")
+    drift.axhline(0, color=MUTED, linestyle=":")
     drift.set(title="Drift", xlabel="Trial", ylabel="Rating minus own mean for that size")
     legend_above(figure)
     return figure

@@ -5,7 +5,7 @@ from typing import Any
 import numpy as np
 from matplotlib.figure import Figure
 
-from feargen.analysis.figures.fits import beside_truth, confusion, looks
+from feargen.analysis.figures.fits import looks
 from feargen.analysis.figures.parameters import RATES, scale_for_lambda
 from feargen.analysis.figures.style import (
     INK,
@@ -18,6 +18,7 @@ from feargen.analysis.figures.style import (
     styled,
 )
 from feargen.analysis.mixture.results import MixtureFit
+from feargen.analysis.summaries.labels import beside_truth, confusion
 
 
 @styled

@@ -1,5 +1,6 @@
 """The look that all figures share, and how they are saved."""
 
+import math
 import warnings
 from collections.abc import Callable, Iterator, Sequence
 from contextlib import contextmanager
@@ -63,12 +64,15 @@ class Look:
 
 CUES = {CS_PLUS: Look("CS+", "#D55E00"), CS_MINUS: Look("CS−", "#0072B2", "s", "--")}
 MODEL_NAMES = {
-    "paper": "Published model",
     "robust": "Robust model",
+    "paper": "Published model",
     "physical-only": "Without perception",
     "no-learning": "Without learning",
 }
-_SERIES = (("#0072B2", "o", "-"), ("#D55E00", "D", "--"), ("#009E73", "s", ":"), ("#CC79A7", "^", "-."))
+_SERIES = (
+    *(("#0072B2", "o", "-"), ("#D55E00", "D", "--"), ("#009E73", "s", ":"), ("#CC79A7", "^", "-.")),
+    *(("#E69F00", "v", "-"), ("#332288", "P", "--"), ("#56B4E9", "X", ":"), ("#555555", "*", "-.")),
+)
 _GROUP_MARKS = (("#332288", "s"), ("#E69F00", "^"), ("#6BBBE8", "o"), ("#117733", "D"), ("#CC6677", "v"))
 
 
@@ -125,12 +129,25 @@ def new_figure(height_in: float, rows: int = 1, columns: int = 1, **layout: Any)
     return figure, figure.subplots(rows, columns, squeeze=False, **layout)
 
 
+def panel_grid(count: int, most_columns: int, row_height_in: float) -> tuple[Figure, list[Any]]:
+    """Exactly `count` panels in reading order, which share their y axis."""
+    rows = math.ceil(count / most_columns)
+    figure, grid = new_figure(0.35 + rows * row_height_in, rows, math.ceil(count / rows), sharey=True)
+    for spare in grid.flat[count:]:
+        spare.remove()
+    return figure, list(grid.flat[:count])
+
+
 def legend_above(figure: Figure, handles: Sequence[Any] | None = None) -> None:
     """One legend for all panels, where it can cover nothing."""
     if handles is None:
         handles = [handle for axes in figure.axes for handle in axes.get_legend_handles_labels()[0]]
     by_label = {handle.get_label(): handle for handle in handles}
-    figure.legend(by_label.values(), by_label, loc="outside upper center", ncols=5, columnspacing=1.4)
+    columns = 5 if sum(len(label) + 7 for label in list(by_label)[:5]) < 115 else 3
+    if by_label:
+        figure.legend(
+            by_label.values(), by_label, loc="outside upper center", ncols=columns, columnspacing=1.4
+        )
 
 
 def dodge(index: int, count: int, gap: float) -> float:

@@ -1,22 +1,23 @@
-"""Run every analysis that a report shows."""
+"""Run every analysis that a report shows. Nothing here draws or words anything."""
 
+from collections.abc import Iterable
 from dataclasses import dataclass, replace
-from functools import partial
 from pathlib import Path
+from typing import Any
 
 import pandas as pd
 
-from feargen.analysis.gradients import GradientResults, fit_gradients
-from feargen.analysis.mixture.covariates import covariate_design
-from feargen.analysis.mixture.fitting import fit_mixture
-from feargen.analysis.mixture.priors import PriorChanges, read_priors
-from feargen.analysis.mixture.results import MixtureFit, check_threshold
-from feargen.analysis.mixture.sampler import Progress, Sampling
+from feargen.analysis.gradients import GradientResults, fit_gradients, methods_text, outcome_names
+from feargen.analysis.mixture.options import FitOptions, Progress
+from feargen.analysis.mixture.results import MixtureFit
+from feargen.analysis.report.mixtures import Mixtures, analyse_mixtures
+from feargen.analysis.summaries.perception import Perception, summarise_perception
+from feargen.analysis.summaries.sample import Sample, summarise_sample
 from feargen.analysis.tables import Source, StudyRecord, read_record
-from feargen.errors import TooLittleDataError, collect_notes, name_some, note
-from feargen.session_file import Session
+from feargen.analysis.tables.measures import EXPECTANCY
+from feargen.errors import collect_notes, name_some, note
 
-MODELS = ("paper", "robust")
+type Table = str | Path | pd.DataFrame
 
 
 @dataclass(frozen=True, repr=False)
@@ -25,49 +26,49 @@ class StudyAnalysis:
 
     Attributes
     ----------
-    record
-        The study as it was read, with its `trials` and `sessions`.
-    fits
-        The mixture fits by model, `paper` and `robust`. One that the data cannot support is absent.
-    effect_fits
-        The same models with covariates. They are separate, so that no label depends on a covariate.
-    gradients
-        The mixed models, ANOVA and indices.
-    no_mixture, no_effects
-        Why `fits` or, although covariates were given, `effect_fits` lacks a model; otherwise None.
+    record, sample
+        The study as it was read, and its counts, data quality and procedure.
+    outcomes
+        The ANOVAs, contrasts, shape and mixed models of each outcome. `gradients` is the first.
+    mixtures
+        The mixture fits, with their comparison and the agreement between halves of the ratings.
+    perception
+        The accuracy of size ratings, if there are any.
+    scoring
+        How startle and skin conductance were scored, as paragraphs for the Methods.
     notes
         Everything that the readers and the analyses had to say, each once.
     """
 
     record: StudyRecord
-    fits: dict[str, MixtureFit]
-    effect_fits: dict[str, MixtureFit]
-    gradients: GradientResults
-    no_mixture: str | None
-    no_effects: str | None
+    sample: Sample
+    outcomes: dict[str, GradientResults]
+    mixtures: Mixtures
+    perception: Perception | None
+    scoring: list[str]
     notes: list[str]
-
-    @property
-    def converged_fits(self) -> list[MixtureFit]:
-        return [fit for fit in self.fits.values() if fit.converged]
-
-    @property
-    def all_fits(self) -> dict[str, MixtureFit]:
-        """Every mixture fit, by the name of its folder."""
-        return self.fits | {f"{model}-covariates": fit for model, fit in self.effect_fits.items()}
 
     @property
     def trials(self) -> pd.DataFrame:
         return self.record.trials
 
     @property
-    def sessions(self) -> list[Session]:
-        return list(self.record.sessions.values())
+    def gradients(self) -> GradientResults:
+        return next(iter(self.outcomes.values()))
 
     @property
-    def named_people(self) -> list[str]:
-        """Everyone whose ID a report can hold."""
-        return self.record.participants
+    def gradient_methods(self) -> str:
+        return methods_text(self.gradients)
+
+    @property
+    def fits(self) -> dict[str, MixtureFit]:
+        """By model, `robust` and `paper`. One that the data cannot support is absent."""
+        return self.mixtures.fits
+
+    @property
+    def effect_fits(self) -> dict[str, MixtureFit]:
+        """The same models with covariates."""
+        return self.mixtures.effect_fits
 
 
 def analyse_study(
@@ -75,78 +76,72 @@ def analyse_study(
     *,
     mapping: str | Path | None = None,
     pool: bool = False,
-    covariates: str | Path | pd.DataFrame | None = None,
+    covariates: Table | None = None,
     covariate: str | None = None,
     factor: bool = False,
+    within: str | Iterable[str] = (),
+    outcome: str | Iterable[str] = (),
+    scores: Table | list[Table] | None = None,
+    curves: bool = False,
     formula: str | None = None,
-    priors: PriorChanges = None,
-    allocation_threshold: float = 0.75,
-    seed: int = 0,
-    sampling: Sampling | None = None,
     progress: Progress | None = None,
+    **fit_options: Any,
 ) -> StudyAnalysis:
-    """Fit the gradient models, and the published and the robust mixture, as far as the data allow.
+    """Test the gradients and phases of each outcome, and fit both mixture models, as far as the data allow.
 
     Parameters
     ----------
     inputs, mapping, pool
         As for `read_trials`.
-    covariates, covariate, factor
+    covariates, covariate, factor, within, scores, curves
         As for `fit_gradients`. The mixture models take the same covariate, unless there is a `formula`.
-    formula, priors, allocation_threshold, seed, sampling, progress
-        As for `fit_mixture`.
+    outcome
+        One or more measures. By default expectancy, and every other measure that the study declares.
+    formula, progress, **fit_options
+        As for `fit_mixture`: `priors`, `allocation_threshold`, `seed` and `sampling`.
     """
-    # A mistake in the options must stop the run here, and not pass for data too thin to fit.
-    check_threshold(allocation_threshold)
-    read_priors(priors)
+    options = FitOptions(**fit_options)
     with collect_notes() as notes:
-        record = read_record(inputs, mapping=mapping, pool=pool, covariates=covariates)
-        gradients = fit_gradients(record, covariate=covariate, factor=factor)
-        if formula is None and gradients.covariate:
-            formula = f"C(`{gradients.covariate}`)" if factor else f"`{gradients.covariate}`"
-        no_effects = None
-        if formula is not None:
-            with collect_notes(quiet=True):
-                covariate_design(record.trials, record.variables, formula)
-        elif covariates is not None or covariate:
-            columns = name_some([covariate] if covariates is None else record.people, 20)
-            no_effects = (
-                f"No covariate was used. Name one that differs between people with --covariate: {columns}."
-            )
-            note(no_effects)
-
-        fit = partial(
-            fit_mixture,
-            priors=priors,
-            allocation_threshold=allocation_threshold,
-            seed=seed,
-            sampling=sampling,
+        record = read_record(
+            inputs, mapping=mapping, pool=pool, covariates=covariates, scores=scores, allow_means=True
         )
-        fits, no_mixture = _fit_models(partial(fit, replace(record, people=pd.DataFrame())), "", progress)
-    effect_fits: dict[str, MixtureFit] = {}
-    if fits and formula is not None:
-        with collect_notes(quiet=True) as further:
-            with_covariates = partial(fit, record, formula=formula)
-            effect_fits, no_effects = _fit_models(with_covariates, " with covariates", progress)
-        for text in [f"With covariates: {text}" for text in further if text not in notes]:
-            note(text)
-            notes.append(text)
-    return StudyAnalysis(record, fits, effect_fits, gradients, no_mixture, no_effects, notes)
+        outcomes = {
+            name: fit_gradients(
+                record,
+                covariate=covariate,
+                factor=factor,
+                within=within,
+                outcome=name,
+                curves=curves,
+                seed=options.seed,
+            )
+            for name in _chosen_outcomes(record, outcome)
+        }
+        first = next(iter(outcomes.values()))
+        if formula is None and first.covariate:
+            formula = f"C(`{first.covariate}`)" if factor else f"`{first.covariate}`"
+        elif formula is None and (covariates is not None or covariate):
+            columns = name_some([covariate] if covariates is None else record.people, 20)
+            note(f"No covariate was used. Name one that differs between people with --covariate: {columns}.")
+        mixtures = analyse_mixtures(record, list(outcomes), replace(options, formula=formula), progress)
+    has_sizes = record.means is None and record.trials["perceived"].notna().any()
+    perception = summarise_perception(record.trials) if has_sizes else None
+    scoring = _scoring(scores, record.participants)
+    return StudyAnalysis(
+        record, summarise_sample(record, first.outcome), outcomes, mixtures, perception, scoring, notes
+    )
 
 
-def named_progress(progress: Progress | None, name: str) -> Progress:
-    """Progress whose stages start with `name`."""
-    return lambda stage, done: progress(f"{name}: {stage[0].lower()}{stage[1:]}", done) if progress else None
+def _chosen_outcomes(record: StudyRecord, outcome: str | Iterable[str]) -> list[str]:
+    names = [outcome] if isinstance(outcome, str) else list(outcome)
+    names = names or sorted(outcome_names(record), key=lambda name: name != EXPECTANCY)
+    return list(dict.fromkeys(record.outcome(name).name for name in names or [None]))
 
 
-def _fit_models(
-    fit: partial[MixtureFit], variant: str, progress: Progress | None
-) -> tuple[dict[str, MixtureFit], str | None]:
-    fits = {}
-    for model in MODELS:
-        try:
-            fits[model] = fit(model=model, progress=named_progress(progress, f"Model {model}{variant}"))
-        except TooLittleDataError as error:
-            note(f"The {model} model{variant} was not fitted. {error}")
-            return fits, str(error)
-    return fits, None
+def _scoring(scores: Table | list[Table] | None, participants: list[str]) -> list[str]:
+    from feargen.analysis.physiology.methods import scoring_methods
+
+    paths = [
+        each for each in (scores if isinstance(scores, list) else [scores]) if isinstance(each, str | Path)
+    ]
+    return [text for path in paths if (text := scoring_methods(Path(path), participants))]

@@ -1,153 +1,111 @@
-"""A page of sections, figures and tables, written into a folder with the files behind it."""
+"""A page made from a template, written into a folder with the figures and tables behind it."""
 
 import base64
-from collections.abc import Callable, Iterator, Mapping, Sequence
-from contextlib import contextmanager
-from dataclasses import dataclass, field
+import platform
+from collections import Counter
+from collections.abc import Callable, Iterable, Mapping
+from dataclasses import dataclass
 from importlib.metadata import version
 from pathlib import Path
 from typing import Any
 
 import jinja2
 import pandas as pd
+from markupsafe import Markup
 from matplotlib.figure import Figure
 
 from feargen.analysis.figures.style import save_figure
-from feargen.analysis.report.wording import number
-from feargen.errors import TooLittleDataError
+from feargen.analysis.mixture import diagnostics
+from feargen.analysis.mixture.options import Progress
+from feargen.analysis.report import findings, wording
+from feargen.analysis.summaries import fits, labels, predictive, quality, ratings
 from feargen.files import write_table
 
 PAGE_FILE = "report.html"
-PEOPLE_PER_FIGURE = 48
 
-type Block = dict[str, Any]
+# Where templates look numbers and limits up.
+_MODULES = {
+    module.__name__.rpartition(".")[2]: module
+    for module in (diagnostics, findings, fits, labels, predictive, quality, ratings)
+}
 
 
-@dataclass
-class Section:
-    anchor: str
-    title: str
-    blocks: list[Block] = field(default_factory=list)
+@dataclass(frozen=True)
+class ShownTable:
+    header: list[str]
+    numeric: list[bool]
+    rows: list[list[str]]
 
 
 class Page:
-    """Collects plain text, never markup: the template escapes all of it."""
+    """Figures are added first. The template then places them, and saves each table that it shows.
 
-    def __init__(self, folder: Path, title: str, subtitle: str) -> None:
-        self.folder, self.title, self.subtitle = folder, title, subtitle
-        self.warnings: list[tuple[str, str]] = []
-        self.findings: list[Block] = []
-        self.sections: list[Section] = []
-        self._blocks: list[Block] = []
-        self._counts = {"figure": 0, "table": 0}
+    Templates escape all text, so users' IDs and labels never become markup.
+    """
+
+    def __init__(self, folder: Path) -> None:
+        self.folder = folder
+        self.figures: list[str] = []
+        self._counts: Counter[tuple[str, bool]] = Counter()
+        self._folds = 0
+        self._texts: dict[str, list[str]] = {}
         for name in ("figures", "tables"):
             (folder / name).mkdir(exist_ok=True)
 
-    def warn(self, heading: str, text: str) -> None:
-        """Put something above everything else."""
-        self.warnings.append((heading, text))
+    def add_figures(self, drawings: Mapping[str, Callable[[], Figure]], progress: Progress | None) -> None:
+        for done, (name, draw) in enumerate(drawings.items()):
+            if progress:
+                progress("Drawing the figures", done / len(drawings))
+            save_figure(draw(), self.folder / "figures" / name)
+            self.figures.append(name)
 
-    def finding(self, topic: str, text: str) -> None:
-        """Add to the opening summary, with a link to the present section."""
-        self.findings.append({"topic": topic, "text": text, "anchor": self.sections[-1].anchor})
+    def write(self, template: str, **content: Any) -> None:
+        templates = jinja2.Environment(
+            loader=jinja2.PackageLoader("feargen.analysis.report"),
+            autoescape=True,
+            undefined=jinja2.StrictUndefined,
+            extensions=["jinja2.ext.do"],
+        )
+        templates.filters |= wording.FILTERS | {"map": _map}
+        templates.globals |= _MODULES | content | {"page": self, "contents": []}
+        templates.globals |= {"version": version, "python_version": platform.python_version()}
+        html = templates.get_template(template).render()
+        (self.folder / PAGE_FILE).write_text(html, encoding="utf-8")
+        for name, paragraphs in self._texts.items():
+            (self.folder / name).write_text("\n\n".join(paragraphs) + "\n", encoding="utf-8")
 
-    @contextmanager
-    def section(self, anchor: str, title: str) -> Iterator[None]:
-        """A section. If the data cannot support the rest of it, it says why and the page goes on."""
-        self.sections.append(Section(anchor, title))
-        self._blocks = self.sections[-1].blocks
-        try:
-            yield
-        except TooLittleDataError as error:
-            self.notice(f"Not shown. {error}")
+    # The rest is for the macros in templates/parts.html.
 
-    @contextmanager
-    def folded(self, title: str) -> Iterator[None]:
-        """Detail that opens on a click."""
-        outer, self._blocks = self._blocks, []
-        outer.append({"kind": "fold", "title": title, "blocks": self._blocks})
-        try:
-            yield
-        finally:
-            self._blocks = outer
+    def picture(self, name: str) -> str:
+        return base64.b64encode((self.folder / "figures" / f"{name}.svg").read_bytes()).decode("ascii")
 
-    def text(self, text: str) -> None:
-        self._blocks.append({"kind": "text", "text": text})
+    def enter_fold(self, step: int) -> None:
+        self._folds += step
 
-    def notice(self, text: str) -> None:
-        self._blocks.append({"kind": "notice", "text": text})
+    def next_number(self, kind: str) -> str:
+        """Folded figures and tables count apart, as S1 and so on, so that a print skips no number."""
+        folded = self._folds > 0
+        self._counts[kind, folded] += 1
+        return f"S{self._counts[kind, folded]}" if folded else str(self._counts[kind, folded])
 
-    def items(self, items: Sequence[str] | Mapping[str, str]) -> None:
-        """A list, or terms with their meanings."""
-        self._blocks.append({"kind": "terms" if isinstance(items, Mapping) else "list", "entries": items})
-
-    def figure(self, name: str, figure: Figure, caption: str) -> None:
-        stem = self.folder / "figures" / name
-        save_figure(figure, stem)
-        picture = base64.b64encode(stem.with_suffix(".svg").read_bytes()).decode("ascii")
-        self._add("figure", name, caption, picture=picture)
-
-    def figures_of_people(
-        self, name: str, people: Sequence[str], draw: Callable[..., Figure], caption: str
-    ) -> None:
-        """As many figures as it takes for each to fit a sheet of paper; all but the first are folded."""
-        starts = range(0, len(people), PEOPLE_PER_FIGURE)
-        first, *rest = (people[start : start + PEOPLE_PER_FIGURE] for start in starts)
-        self.figure(name, draw(people=first), caption)
-        if rest:
-            with self.folded(f"The other {len(people) - len(first)} of {len(people)} people"):
-                for sheet, some in enumerate(rest, start=2):
-                    self.figure(f"{name}-{sheet}", draw(people=some), f"Continued: {some[0]} to {some[-1]}.")
+    def keep_text(self, file: str, html: Markup) -> None:
+        self._texts.setdefault(file, []).append(html.striptags())
 
     def save_table(self, name: str, table: pd.DataFrame) -> None:
         write_table(table, self.folder / "tables" / f"{name}.csv", float_format="%.6g")
 
-    def table(
-        self,
-        name: str,
-        table: pd.DataFrame,
-        caption: str,
-        *,
-        shown: pd.DataFrame | None = None,
-        marked: Sequence[bool] | pd.Series | None = None,
-    ) -> None:
-        """Save `table`, and show it or its readable form `shown`, with the `marked` rows standing out."""
-        self.save_table(name, table)
-        shown = table if shown is None else shown
-        cells = [[_cell(value) for value in row] for row in shown.itertuples(index=False)]
-        self._add(
-            "table",
-            name,
-            caption,
-            header=[str(column) for column in shown.columns],
-            numeric=[all(_is_figure(row[index]) for row in cells) for index in range(shown.shape[1])],
-            rows=list(zip(cells, [False] * len(cells) if marked is None else marked, strict=True)),
-        )
-
-    def write(self) -> None:
-        templates = jinja2.Environment(
-            loader=jinja2.PackageLoader("feargen.analysis.report", "."),
-            autoescape=True,
-            undefined=jinja2.StrictUndefined,
-            trim_blocks=True,
-            lstrip_blocks=True,
-        )
-        pieces = templates.get_template("page.html").stream(page=self, version=version("feargen"))
-        pieces.dump(str(self.folder / PAGE_FILE), encoding="utf-8")
-
-    def _add(self, kind: str, name: str, caption: str, **content: Any) -> None:
-        self._counts[kind] += 1
-        self._blocks.append(
-            {"kind": kind, "name": name, "caption": caption, "number": self._counts[kind], **content}
-        )
+    def lay_out(self, columns: Mapping[str, Iterable[Any]]) -> ShownTable:
+        """Columns without any entry are left out."""
+        cells = {header: [wording.cell(value) for value in values] for header, values in columns.items()}
+        cells = {header: texts for header, texts in cells.items() if any(texts)}
+        numeric = [all(map(_is_figure, texts)) for texts in cells.values()]
+        return ShownTable(list(cells), numeric, [list(row) for row in zip(*cells.values(), strict=True)])
 
 
-def _cell(value: Any) -> str:
-    if pd.isna(value):
-        return ""
-    if isinstance(value, bool):
-        return "yes" if value else "no"
-    return number(value) if isinstance(value, float) else str(value)
+@jinja2.pass_context
+def _map(context: jinja2.runtime.Context, values: Iterable[Any], *args: Any, **options: Any) -> list[Any]:
+    """Jinja's own `map` asks whether its input is true, which a pandas column refuses to say."""
+    return list(jinja2.filters.do_map(context, list(values), *args, **options))  # type: ignore[call-overload]
 
 
 def _is_figure(cell: str) -> bool:

@@ -1,5 +1,6 @@
 from .analysis.bids import export_bids as export_bids
 from .analysis.figures import plot_acquisition as plot_acquisition
+from .analysis.figures import plot_curves as plot_curves
 from .analysis.figures import plot_disagreements as plot_disagreements
 from .analysis.figures import plot_effects as plot_effects
 from .analysis.figures import plot_gradient_model as plot_gradient_model
@@ -12,6 +13,7 @@ from .analysis.figures import plot_memberships as plot_memberships
 from .analysis.figures import plot_perception as plot_perception
 from .analysis.figures import plot_person_checks as plot_person_checks
 from .analysis.figures import plot_person_rates as plot_person_rates
+from .analysis.figures import plot_phases as plot_phases
 from .analysis.figures import plot_population_rates as plot_population_rates
 from .analysis.figures import plot_predictive_check as plot_predictive_check
 from .analysis.figures import plot_recovery as plot_recovery

@@ -1,8 +1,10 @@
+import re
 from dataclasses import dataclass
 from pathlib import Path
 
 import pandas as pd
 import pytest
+from markupsafe import Markup
 
 import feargen
 from feargen.analysis.report import StudyAnalysis, page
@@ -21,6 +23,17 @@ class Written:
     @property
     def html(self):
         return (self.folder / "report.html").read_text(encoding="utf-8")
+
+    @property
+    def findings(self):
+        pairs = re.findall(r"<dt><a href=[^>]*>(.*?)</a></dt><dd>(.*?)</dd>", self.html)
+        return {topic: Markup(text).striptags() for topic, text in pairs}
+
+    @property
+    def text(self):
+        return Markup(
+            re.sub(r"<style>.*?</style>", "", self.html, flags=re.DOTALL).replace("<", " <")
+        ).striptags()
 
     def table(self, name):
         return pd.read_csv(self.folder / "tables" / f"{name}.csv", dtype={"participant": str})

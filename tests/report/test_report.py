@@ -1,3 +1,4 @@
+import re
 from dataclasses import replace
 
 import numpy as np
@@ -8,14 +9,14 @@ from matplotlib.image import imread
 
 import feargen
 from feargen.analysis import figures
-from feargen.analysis.figures import summaries
 from feargen.analysis.figures.style import literal
 from feargen.analysis.mixture.covariates import covariate_design
-from feargen.analysis.report import fit_sections, page
-from feargen.analysis.report.methods import methods_text
+from feargen.analysis.report import drawing, writing
+from feargen.analysis.report.wording import model_name
+from feargen.analysis.summaries.perception import summarise_perception
 from feargen.analysis.tables import read_record
 from feargen.files import unguard_text
-from tests.report.conftest import HOSTILE_IDS
+from tests.report.conftest import HOSTILE_IDS, Written
 from tests.report.looking import drawn_texts, opened, text_faults
 
 
@@ -31,6 +32,8 @@ def test_the_page_opens_offline_and_ids_stay_text(hostile):
         assert "not a diagnosis" in browser_page.locator("#findings").inner_text()
         for link in browser_page.evaluate("[...document.links].map(link => link.getAttribute('href'))"):
             assert browser_page.locator(link).count() if link[0] == "#" else (hostile.folder / link).is_file()
+        assert browser_page.locator("figure").first.get_attribute("id") == "figure-gradients"
+        assert len(re.findall(rb"/Type /Page\b", browser_page.pdf(format="A4"))) in range(3, 9)
     assert events == []
     saved = hostile.table("labels")["participant"]
     assert "'=1+1" in set(saved)
@@ -87,42 +90,59 @@ def test_drift_is_measured_within_stimuli():
     trials = pd.DataFrame(
         {"participant": "a", "phase": "generalization", "trial": trial, "physical": physical}
     )
-    sizes = summaries.size_ratings(trials.assign(perceived=physical + 0.03 * trial))
-    assert summaries.perception_by_person(sizes).loc["a", "drift_per_100_trials"] == pytest.approx(3)
+    sizes = summarise_perception(trials.assign(perceived=physical + 0.03 * trial))
+    assert sizes.people.loc["a", "drift_per_100_trials"] == pytest.approx(3)
 
 
-def test_a_crowd_is_spread_over_several_figures(tmp_path, monkeypatch):
-    monkeypatch.setattr(page, "PEOPLE_PER_FIGURE", 5)
-    drawn, sheet = [], page.Page(tmp_path, "", "")
-    with sheet.section("people", "People"):
-        sheet.figures_of_people("all", list("abcdefg"), lambda people: drawn.append(people) or Figure(), "")
-    assert drawn == [list("abcde"), list("fg")]
-    assert (tmp_path / "figures" / "all-2.png").exists()
+def test_a_crowd_is_spread_over_several_figures(monkeypatch):
+    monkeypatch.setattr(drawing, "PEOPLE_PER_FIGURE", 5)
+    sheets = drawing.sheets("all", "abcdefg", lambda people: people)
+    assert {name: draw() for name, draw in sheets.items()} == {"all": "abcde", "all-2": "fg"}
 
 
-def test_covariate_effects_are_named_and_drawn(hostile, tmp_path):
-    # A known effect is put into a finished fit, since a model with covariates would have to be compiled.
+def test_covariate_effects_are_named_and_drawn(hostile, tmp_path, monkeypatch):
+    # A known effect is put into a finished fit.
     fit, name = hostile.analysis.fits["paper"], "<i>$x$"
     covariates = pd.DataFrame({"participant": fit.data.participants, name: np.arange(12.0)})
-    spec = replace(fit.spec, covariate_count=1, effects_on=("alpha", "lambda"))
+    variables = read_record(hostile.analysis.record, covariates=covariates).variables
     noise = np.random.default_rng(0).normal(0, 0.1, (*fit.draws.groups.shape[:2], 1))
     population = fit.draws.population | {"alpha_effect": noise, "lambda_effect": noise - 1}
     fit = replace(
         fit,
-        data=replace(fit.data, spec=spec),
-        design=covariate_design(
-            fit.data.table, read_record(hostile.analysis.record, covariates=covariates).variables, None
-        ),
+        data=replace(fit.data, spec=fit.spec.with_covariates(1, ("alpha", "lambda"))),
+        design=covariate_design(fit.data.table, variables, None),
         draws=replace(fit.draws, population=population),
     )
-    sheet = page.Page(tmp_path, "", "")
-    fit_sections.effects(sheet, replace(hostile.analysis, effect_fits={"paper": fit}))
-    assert "goes with a lower generalization rate λ (1 of 2" in sheet.findings[0]["text"]
     assert text_faults(figures.plot_effects(fit)) == []
+    monkeypatch.setattr(writing, "report_figures", lambda *_: {})
+    monkeypatch.setattr(type(fit), "write_into", lambda *_: None)
+    mixtures = replace(hostile.analysis.mixtures, effect_fits={"paper": fit})
+    writing.write_page(replace(hostile.analysis, mixtures=mixtures), tmp_path, None)
+    finding = Written(tmp_path, None, {}).findings["Mechanisms"]
+    assert "goes with a lower generalization rate λ. That is 1 of 2 effects" in finding
+    assert "need not show in mean gradients" in finding
+
+
+def test_the_advice_follows_the_comparison_and_the_halves(hostile):
+    mixtures = hostile.analysis.mixtures
+    assert hostile.findings["Which labels"].startswith(f"Use the labels of the {model_name(mixtures.main)}")
+    trust = hostile.table("trust").set_index("model")
+    assert list(trust.index) == ["robust", "paper"]
+    assert trust.loc["robust", "sure_in_both_halves"] == mixtures.agreements["robust"].sure > 0
+    for lead, model in ((-30, "paper"), (-10, "robust"), (30, "robust")):
+        table = pd.DataFrame({"model": ["robust", "paper"], "elpd": [lead, 0], "se_diff_by_person": [10, 0]})
+        assert replace(mixtures, comparison=replace(mixtures.comparison, table=table)).main.spec.name == model
+
+
+def test_the_page_has_no_internal_names(hostile):
+    text = hostile.text
+    for name in HOSTILE_IDS:
+        text = text.replace(name, "")
+    assert re.findall(r"\b[a-z]+_[a-z_]+\b|\bd:u\b|\bnan\b|\bNone\b", text) == []
 
 
 def test_methods_of_a_bare_table_claim_no_procedure(hostile):
-    text = " ".join(methods_text(hostile.analysis))
+    text = (hostile.folder / "methods.txt").read_text(encoding="utf-8")
     assert "12 simulated participants" in text
     assert "does not record the procedure" in text
     assert "circle" not in text

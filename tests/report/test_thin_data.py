@@ -5,7 +5,7 @@ import pytest
 
 import feargen
 from feargen.analysis import figures
-from feargen.analysis.report import page
+from feargen.analysis.report import page, writing
 from feargen.files import read_manifest
 from tests.report.conftest import write_and_inspect
 from tests.study.sessions import write_session
@@ -23,7 +23,7 @@ def small_study(tmp_path_factory):
     for name in ("P1", "P2", "P3"):
         write_session(folder, name)
     write_session(folder, "P4", trials=60, ending="stopped")
-    (folder / "exclusions.toml").write_text("unfinished = true", encoding="utf-8")
+    (folder / "exclusions.toml").write_text('[participants]\nP4 = "felt dizzy"', encoding="utf-8")
     return write_and_inspect(
         folder / "out", lambda out: feargen.write_report(folder, out, sampling=TOO_SHORT)
     )
@@ -42,13 +42,13 @@ def test_fits_that_have_not_converged_give_no_labels(small_study):
     assert "Simulated data" not in small_study.html
     assert not (small_study.folder / "tables" / "labels.csv").exists()
     assert pd.read_csv(small_study.folder / "paper" / "participants.csv")["group"].isna().all()
-    assert {"acquisition", "gradients", "traces-paper"} <= set(small_study.faults)
+    assert {"phases", "gradients", "traces-paper"} <= set(small_study.faults)
     assert not any(small_study.faults.values())
     with pytest.raises(feargen.FeargenError, match="has not converged"):
         figures.plot_memberships(small_study.analysis.fits["paper"])
 
 
-def test_the_flow_table_names_who_was_left_out(small_study):
+def test_the_flow_table_counts_who_was_left_out(small_study):
     assert small_study.table("exclusions").iloc[-1, 1:].tolist() == [1, 3]
     assert read_manifest(small_study.folder)["report"]["participants"] == ["P1", "P2", "P3"]
 
@@ -65,7 +65,6 @@ def test_methods_come_from_the_session_files(small_study):
 def test_one_person_without_acquisition_gets_what_is_left(test_phase_only, tmp_path):
     written = write_and_inspect(tmp_path, lambda out: feargen.write_report(test_phase_only, out))
     assert "The mixture model needs acquisition trials" in written.html
-    assert "no perception ratings" in written.html
     assert written.faults == {"gradients": []}
 
 
@@ -79,7 +78,7 @@ def test_an_interrupted_report_changes_nothing(test_phase_only, tmp_path, monkey
     feargen.write_report(test_phase_only, tmp_path)
     before = contents(tmp_path)
 
-    def interrupt(self):
+    def interrupt(*_, **__):
         raise KeyboardInterrupt
 
     monkeypatch.setattr(page.Page, "write", interrupt)
@@ -100,3 +99,26 @@ def test_a_demo_replaces_only_its_own_files(tmp_path):
 def test_a_demo_leaves_a_real_report_alone(small_study):
     with pytest.raises(feargen.FeargenError, match="Nothing was overwritten"):
         feargen.demo(small_study.folder)
+
+
+def test_a_script_that_merges_its_own_columns_gets_true_methods(small_study, tmp_path, monkeypatch):
+    monkeypatch.setattr(writing, "report_figures", lambda *_: {})
+    ages = pd.DataFrame({"participant": ["P1", "P2", "P3"], "age": [20, 30, 40]})
+    trials = feargen.read_trials(small_study.folder.parent).merge(ages)
+    feargen.write_report(trials, tmp_path, sampling=TOO_SHORT)
+    texts = [
+        (folder / "methods.txt").read_text(encoding="utf-8") for folder in (tmp_path, small_study.folder)
+    ]
+    assert texts[0] == texts[1]
+    assert "Of 4 who took part, the analysis leaves out 1" in texts[0]
+
+
+def test_no_result_holds_a_reason_a_path_or_someone_who_was_left_out(small_study):
+    private = (b"felt dizzy", b"Peeters", b"Operator", b"P4.h5", small_study.folder.parent.name.encode())
+    for path, content in contents(small_study.folder).items():
+        assert path.suffix == ".png" or not [text for text in private if text in content], path.name
+
+
+def test_a_misspelt_prior_is_an_error_and_not_a_report_without_fits(test_phase_only, tmp_path):
+    with pytest.raises(feargen.FeargenError, match="alpha_kapa"):
+        feargen.write_report(test_phase_only, tmp_path, priors={"alpha_kapa": {"upper": 20}})

@@ -4,9 +4,8 @@ import pytest
 
 import feargen
 from feargen.analysis import figures
-from feargen.analysis.figures.fits import beside_truth
-from feargen.analysis.report.page import Page
 from feargen.analysis.reproduce.yu2023 import Reproduction, findings, study, writing
+from feargen.analysis.summaries.labels import beside_truth
 from tests.report.looking import text_faults
 
 
@@ -22,7 +21,7 @@ def test_simulated_people_share_the_first_design_and_are_not_rounded(hostile):
     assert table["expectancy"].min() < 1
 
 
-def test_other_data_miss_the_published_values_and_a_bias_is_found(hostile, tmp_path):
+def test_other_data_miss_the_published_values_and_a_bias_is_found(hostile, tmp_path, monkeypatch):
     fit = hostile.analysis.fits["paper"]
     halved = fit.draws.values.copy()
     halved[:, :, 1] /= 2
@@ -36,13 +35,16 @@ def test_other_data_miss_the_published_values_and_a_bias_is_found(hostile, tmp_p
     assert "mean error is downward" in findings(result)["Without learning"]
     assert text_faults(figures.plot_lambda_recovery(fit, biased, fit)) == []
     assert text_faults(figures.plot_mechanisms(hostile.analysis.trials)) == []
-    writing.compare_with_paper(Page(tmp_path, "", ""), result)
+    drawn = writing._figures(result)
+    assert {"figure-3", "figure-4b", "figure-6", "figure-9bcd"} <= set(drawn)
+    monkeypatch.setattr(writing, "_figures", lambda _: {"figure-5a": drawn["figure-5a"]})
+    writing.write_page(result, tmp_path, None)
     assert (tmp_path / "tables" / "intervals.csv").exists()
 
 
 def test_both_experiments_match_the_paper(shared):
     folder = shared / "data" / "yu2023"
-    fits = {number: feargen.fit_mixture(folder / f"Data_s{number}.rds") for number in (1, 2)}
+    fits = {number: feargen.fit_mixture(folder / f"Data_s{number}.rds", model="paper") for number in (1, 2)}
     result = Reproduction({}, fits, {}, 0)
     assert result.counts["matches"].tolist() == [True] * 10
     assert result.intervals["matches"].tolist() == [True] * 10

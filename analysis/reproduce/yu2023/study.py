@@ -7,13 +7,13 @@ from pathlib import Path
 import numpy as np
 import pandas as pd
 
-from feargen.analysis.figures.fits import beside_truth, group_counts
-from feargen.analysis.mixture.fitting import fit_mixture, prepare
+from feargen.analysis.mixture.fitting import fit_mixture, fit_record
+from feargen.analysis.mixture.options import FitOptions, Progress, Sampling
 from feargen.analysis.mixture.results import MixtureFit
-from feargen.analysis.mixture.sampler import Progress, Sampling, sample
 from feargen.analysis.mixture.spec import model_spec
-from feargen.analysis.report.analyses import named_progress
+from feargen.analysis.report.mixtures import named_progress
 from feargen.analysis.simulation import answer_trials, paper_people
+from feargen.analysis.summaries.labels import beside_truth, group_counts
 from feargen.analysis.tables import StudyRecord, read_trials
 from feargen.errors import FeargenError
 
@@ -105,19 +105,23 @@ def fit_yu2023(
     simulated = simulate_study(trials[2], participants, seed)
     experiments = {
         number: fit_mixture(
-            table, seed=seed, sampling=sampling, progress=named_progress(progress, f"Experiment {number}")
+            table,
+            model="paper",
+            seed=seed,
+            sampling=sampling,
+            progress=named_progress(progress, f"Experiment {number}"),
         )
         for number, table in trials.items()
     }
-    simulation = {}
-    for model in RECOVERY_MODELS:
-        # `fit_mixture` would refuse these ratings, which as in the paper stray beyond the scale.
-        model_data, design = prepare(StudyRecord(simulated), model_spec(model), None, ())
-        announce = named_progress(progress, f"Simulated people, model {model}")
-        draws = sample(model_data, design.matrix.to_numpy(), sampling or Sampling(), seed, announce)
-        simulation[model] = MixtureFit(
-            model_data, design, draws, seed, experiments[2].allocation_threshold, []
+    # `fit_mixture` would refuse these ratings, which as in the paper stray beyond the scale.
+    simulation = {
+        model: fit_record(
+            StudyRecord(simulated),
+            FitOptions(model, seed=seed, sampling=sampling),
+            named_progress(progress, f"Simulated people, model {model}"),
         )
+        for model in RECOVERY_MODELS
+    }
     return Reproduction(trials, experiments, simulation, seed)
 
 
@@ -127,7 +131,7 @@ def simulate_study(experiment: pd.DataFrame, participants: int, seed: int) -> pd
     people = paper_people(participants, rng)
     first = experiment[experiment["participant"] == experiment["participant"].iloc[0]]
     design = pd.DataFrame({"participant": people.index}).merge(first.drop(columns="participant"), how="cross")
-    table = answer_trials(design, people, model_spec(), rng, on_scale=False)
+    table = answer_trials(design, people, model_spec("paper"), rng, on_scale=False)
     # Without a size rating there is no perceptual distance to simulate from.
     return table.assign(expectancy=table["expectancy"].where(table["perceived"].notna()))
 

@@ -1,38 +1,25 @@
 """The page of the reproduction, with counterparts of the paper's Figures 3 to 9."""
 
+from functools import partial
 from pathlib import Path
 
-import pandas as pd
-
 from feargen.analysis import figures
-from feargen.analysis.figures.ratings import draw_gradients
-from feargen.analysis.figures.style import MODEL_NAMES, group_label
-from feargen.analysis.mixture.sampler import Progress, Sampling
-from feargen.analysis.report import fit_sections, group_sections
+from feargen.analysis.figures.ratings import plot_people_gradients
+from feargen.analysis.figures.style import MODEL_NAMES
+from feargen.analysis.mixture.options import Progress, Sampling
+from feargen.analysis.report.drawing import Drawings
 from feargen.analysis.report.page import Page
-from feargen.analysis.report.wording import counted, listed
+from feargen.analysis.report.wording import recovery
 from feargen.analysis.report.writing import check_page_replaceable
 from feargen.analysis.reproduce.yu2023 import study
 from feargen.analysis.reproduce.yu2023.study import Reproduction
 from feargen.files import result_folder
+from feargen.words import listed
 
-NEAR_THRESHOLD = 0.1
 _PAPER_ON_BIAS = {
     "physical-only": ("perceptual", "perceptual generalizers"),
     "no-learning": (study.ALL_LEARNERS, "learners"),
 }
-_REASONS = (
-    "The distances stored in the authors' files count a missed size rating as 0 mm in the running mean of "
-    "the CS. We leave missed ratings out and compute our own distances, which moves a few people's "
-    "probabilities.",
-    "A person's posterior has a separate mode for each group. The paper's Gibbs sampler seldom moves "
-    "between them, so its probabilities may carry more Monte Carlo error than ours.",
-    "The authors' code keeps the scaling parameter w1 above 1, which their text does not say. We follow "
-    "the code.",
-    "The published bounds are rounded to two decimals. One paragraph of the paper swaps the perceptual "
-    "shares of the two experiments; we take 12.5% for Experiment 1 and 45% for Experiment 2, as the rest "
-    "of it does.",
-)
 
 
 def reproduce_yu2023(
@@ -57,22 +44,17 @@ def reproduce_yu2023(
     """
     check_page_replaceable(out, "yu2023")
     result = study.fit_yu2023(data, participants, seed, sampling, progress)
-    if progress:
-        progress("Drawing the report", 0)
     with result_folder(out, "yu2023") as folder:
-        source = "Data: Yu, Tuerlinckx, Vanpaemel & Zaman, osf.io/sxjak · doi:10.1038/s44271-023-00005-0"
-        page = Page(folder, "Yu et al. (2023), reproduced", f"{source} · seed {seed}")
-        if stuck := [name for name, fit in result.all_fits.items() if not fit.converged]:
-            page.warn("Not converged", f"No labels or estimates are given for {listed(stuck)}.")
-        compare_with_paper(page, result)
-        _experiments(page, result)
-        _simulation(page, result)
-        with page.section("convergence", "Convergence"):
-            fit_sections.convergence_table(page, result.all_fits)
-        for name, fit in result.all_fits.items():
-            fit.write_into(folder / name)
-        page.write()
+        write_page(result, folder, progress)
     return result
+
+
+def write_page(result: Reproduction, folder: Path, progress: Progress | None) -> None:
+    page = Page(folder)
+    page.add_figures(_figures(result), progress)
+    page.write("yu2023.html", result=result, study=study, outcomes=findings(result))
+    for name, fit in result.all_fits.items():
+        fit.write_into(folder / name)
 
 
 def findings(result: Reproduction) -> dict[str, str]:
@@ -89,7 +71,7 @@ def findings(result: Reproduction) -> dict[str, str]:
             f"{intervals['difference'].max():.3f}."
         )
     if result.simulation["paper"].converged:
-        sentence = group_sections.recovery_sentence(result.simulation["paper"])
+        sentence = recovery(result.simulation["paper"])
         found["Recovery"] = f"{sentence} The paper reports {study.PUBLISHED_RECOVERY:.1%}."
     bias = result.lambda_bias.set_index(["model", "true_group"])
     for model, (group, who) in _PAPER_ON_BIAS.items():
@@ -109,112 +91,23 @@ def findings(result: Reproduction) -> dict[str, str]:
     return found
 
 
-def _add_findings(page: Page, result: Reproduction, *topics: str) -> None:
-    for topic, text in findings(result).items():
-        if topic in topics:
-            page.finding(topic, text)
-
-
-def compare_with_paper(page: Page, result: Reproduction) -> None:
-    counts, intervals = result.counts, result.intervals
-    with page.section("published", "Published values and ours"):
-        _add_findings(page, result, "Group counts", "Intervals")
-        shown = counts.assign(group=counts["group"].map(group_label)).rename(columns=str.capitalize)
-        caption = f"People in each group. A match is within {study.COUNT_TOLERANCE}."
-        page.table("allocations", counts, caption, shown=shown, marked=~counts["matches"])
-        rows = [
-            (
-                row.experiment,
-                row.parameter,
-                f"{row.published_lower:.2f} to {row.published_upper:.2f}",
-                f"{row.our_lower:.3f} to {row.our_upper:.3f}",
-                f"{row.difference:.3f}",
-                row.matches,
-            )
-            for row in intervals.itertuples()
-        ]
-        shown = pd.DataFrame(
-            rows, columns=["Experiment", "Parameter", "Published", "Ours", "Difference", "Matches"]
-        )
-        caption = f"95% credible intervals. A match has both bounds within {study.BOUND_TOLERANCE}."
-        page.table("intervals", intervals, caption, shown=shown, marked=~intervals["matches"])
-    with page.section("differences", "Why values differ"):
-        near = []
-        for number, fit in result.experiments.items():
-            likeliest = fit.probabilities.max(axis=1)
-            close = likeliest[(likeliest - fit.allocation_threshold).abs() <= NEAR_THRESHOLD]
-            if fit.converged and len(close):
-                near.append(
-                    f"In Experiment {number}, {counted(len(close))} lie within {NEAR_THRESHOLD} of the "
-                    f"threshold of {fit.allocation_threshold}, where a small change moves them into or out "
-                    "of unknown: "
-                    f"{listed(f'{person} ({probability:.2f})' for person, probability in close.items())}."
-                )
-        page.items([*near, *_REASONS])
-
-
-def _experiments(page: Page, result: Reproduction) -> None:
-    with page.section("mechanisms", "Mechanisms"):
-        page.figure(
-            "figure-3",
-            figures.plot_mechanisms(result.trials[2], seed=result.seed),
-            "After the paper's Figure 3: what the learning rate, the generalization rate and perceptual "
-            "noise each do.",
-        )
+def _figures(result: Reproduction) -> Drawings:
+    drawings: Drawings = {"figure-3": partial(figures.plot_mechanisms, result.trials[2], seed=result.seed)}
     fits = {number: fit for number, fit in result.experiments.items() if fit.converged}
-    if not fits:
-        return
-    with page.section("parameters", "Population parameters"):
+    if fits:
         names = [f"Experiment {number}" for number in fits]
-        shares = figures.plot_group_shares(*fits.values(), names=names)
-        page.figure("figure-7a", shares, "After the paper's Figure 7a: the groups in both experiments.")
-        rates = figures.plot_population_rates(*fits.values(), names=names)
-        page.figure("figure-7b", rates, "After the paper's Figure 7b: the population's rates.")
+        drawings["figure-7a"] = partial(figures.plot_group_shares, *fits.values(), names=names)
+        drawings["figure-7b"] = partial(figures.plot_population_rates, *fits.values(), names=names)
     for number, fit in fits.items():
-        with page.section(f"experiment-{number}", f"Experiment {number}"):
-            name, panel = f"figure-{7 + number}", "ab"[number - 1]
-            gradients = figures.plot_gradients(result.trials[number])
-            page.figure(
-                f"{name}a", gradients, f"After the paper's Figure {7 + number}a: everyone's gradient."
-            )
-            caption = f"After the paper's Figure {7 + number}b to d. {fit_sections.GROUP_CURVES}"
-            page.figure(f"{name}bcd", figures.plot_group_curves(fit), caption)
-            caption = f"After the paper's Figure 4{panel}. {fit_sections.PREDICTIVE_CHECK}"
-            page.figure(f"figure-4{panel}", figures.plot_predictive_check(fit), caption)
-            caption = f"After the paper's Figure 7c. {fit_sections.PERSON_RATES}"
-            page.figure(f"figure-7c-experiment-{number}", figures.plot_person_rates(fit), caption)
-
-
-def _simulation(page: Page, result: Reproduction) -> None:
+        drawings[f"figure-{7 + number}a"] = partial(plot_people_gradients, result.trials[number])
+        drawings[f"figure-{7 + number}bcd"] = partial(figures.plot_group_curves, fit)
+        drawings[f"figure-4{'ab'[number - 1]}"] = partial(figures.plot_predictive_check, fit)
+        drawings[f"figure-7c-experiment-{number}"] = partial(figures.plot_person_rates, fit)
     full = result.simulation["paper"]
-    with page.section("recovery", "Recovery study (simulated)"):
-        _add_findings(page, result, "Recovery")
-        page.text(
-            "As in the paper, "
-            f"{counted(len(full.data.participants), 'simulated person', 'simulated people')} in four equal "
-            "groups all have the trials and size ratings of participant 1 of Experiment 2. Their ratings "
-            "are neither rounded nor clipped. They are a new draw, and not the authors' own simulated "
-            "people."
-        )
-        page.figure(
-            "figure-5a", draw_gradients(full.data.table), "After the paper's Figure 5a: their gradients."
-        )
-        caption = f"After the paper's Figure 5b to d. {fit_sections.GROUP_CURVES}"
-        page.figure("figure-5bcd", figures.plot_group_curves(full), caption)
-        group_sections.recovery(page, full)
-    with page.section("bias", "Bias in λ (simulated)"):
-        _add_findings(page, result, *(MODEL_NAMES[model] for model in _PAPER_ON_BIAS))
-        page.figure(
-            "figure-6",
-            figures.plot_lambda_recovery(*(fit for fit in result.simulation.values() if fit.converged)),
-            "After the paper's Figure 6: λ under the full model, Simplified Model 1 (without perception) and "
-            "Simplified Model 2 (without learning). Points below the dotted line are too low.",
-        )
-        bias = result.lambda_bias
-        shown = bias.assign(
-            model=bias["model"].map(MODEL_NAMES),
-            true_group=bias["true_group"].map(group_label),
-            share_too_low=bias["share_too_low"].map("{:.0%}".format),
-        ).set_axis(["Model", "True group", "People", "Mean error", "SE", "Median ratio", "Too low"], axis=1)
-        caption = "Each person's posterior median λ against their true λ. A ratio below 1 is a downward bias."
-        page.table("lambda-bias", bias, caption, shown=shown, marked=bias["true_group"] == study.ALL_LEARNERS)
+    drawings["figure-5a"] = partial(plot_people_gradients, full.data.table)
+    if full.converged:
+        drawings["figure-5bcd"] = partial(figures.plot_group_curves, full)
+        drawings["recovery-paper"] = partial(figures.plot_recovery, full)
+    if converged := [fit for fit in result.simulation.values() if fit.converged]:
+        drawings["figure-6"] = partial(figures.plot_lambda_recovery, *converged)
+    return drawings

@@ -5,29 +5,39 @@ from typing import Annotated
 
 import typer
 
+from feargen.analysis.mixture.options import FitOptions, Sampling
 from feargen.cli.display import progress_display, show_table
 from feargen.cli.groups import reproduce
-from feargen.cli.mixture import Cores, Priors
-from feargen.cli.options import CovariatesFile, Inputs, MappingFile, OutFolder, Pool, Seed
+from feargen.cli.mixture import Cores, MaxSweeps, Priors
+from feargen.cli.options import (
+    CovariatesFile,
+    Inputs,
+    MappingFile,
+    Outcomes,
+    OutFolder,
+    Pool,
+    ScoresFiles,
+    Seed,
+    Within,
+)
 from feargen.errors import FeargenError
 
 app = typer.Typer()
 
-MaxSweeps = Annotated[int, typer.Option(min=8, metavar="N", help="The longest a chain may run.")]
 People = Annotated[int, typer.Option("--participants", min=1, metavar="N", help="People to simulate.")]
 
 
 @app.command()
 def demo(out: OutFolder = Path("feargen-demo"), participants: People = 40, seed: Seed = 0) -> None:
     """Simulate a study, from dry run to report."""
-    from feargen.analysis.figures.fits import confusion
-    from feargen.analysis.report.group_sections import recovery_sentence
+    from feargen.analysis.report.wording import recovery
+    from feargen.analysis.summaries.labels import confusion
     from feargen.workflows import demo as workflow
 
     with progress_display() as progress:
         analysis = workflow.demo(out, participants=participants, seed=seed, progress=progress)
-    for fit in analysis.converged_fits:
-        typer.echo(f"\n{recovery_sentence(fit)}\n")
+    for fit in analysis.mixtures.converged:
+        typer.echo(f"\n{recovery(fit)}\n")
         show_table(confusion(fit).rename_axis(index="true", columns="recovered"), index=True)
     _say_where(out)
 
@@ -43,18 +53,25 @@ def report(
         typer.Option(metavar="COLUMN", help="The person-level variable. By default the file's only column."),
     ] = None,
     factor: Annotated[bool, typer.Option("--factor", help="Read the covariate's numbers as groups.")] = False,
+    within: Within = None,
+    outcome: Outcomes = None,
+    scores: ScoresFiles = None,
+    curves: Annotated[
+        bool, typer.Option("--curves", help="Also fit each person's peak, height and widths.")
+    ] = False,
     formula: Annotated[
         str | None, typer.Option(help='Other covariates for the mixture models, as in "stai + group".')
     ] = None,
     priors: Priors = None,
-    allocation_threshold: Annotated[float, typer.Option(help="The probability that a label needs.")] = 0.75,
-    max_sweeps: MaxSweeps = 64_000,
+    allocation_threshold: Annotated[
+        float, typer.Option(help="The probability that a label needs.")
+    ] = FitOptions.allocation_threshold,
+    max_sweeps: MaxSweeps = Sampling.max_sweeps,
     cores: Cores = None,
     seed: Seed = 0,
     pool: Pool = False,
 ) -> None:
     """Analyse a study and write it up as one HTML page."""
-    from feargen.analysis.mixture.sampler import Sampling
     from feargen.analysis.report import write_report
 
     with progress_display() as progress:
@@ -66,6 +83,10 @@ def report(
             covariates=covariates,
             covariate=covariate,
             factor=factor,
+            within=within or (),
+            outcome=outcome or (),
+            scores=scores,
+            curves=curves,
             formula=formula,
             priors=priors,
             allocation_threshold=allocation_threshold,
@@ -81,12 +102,11 @@ def yu2023(
     data: Annotated[Path, typer.Argument(metavar="DATA_DIR", help="The authors' files, from osf.io/sxjak.")],
     out: OutFolder,
     participants: People = 200,
-    max_sweeps: MaxSweeps = 64_000,
+    max_sweeps: MaxSweeps = Sampling.max_sweeps,
     cores: Cores = None,
     seed: Seed = 0,
 ) -> None:
     """Refit both experiments and the simulation study."""
-    from feargen.analysis.mixture.sampler import Sampling
     from feargen.analysis.reproduce.yu2023 import findings, reproduce_yu2023
 
     sampling = Sampling(max_sweeps=max_sweeps, cores=cores)

@@ -8,12 +8,15 @@ from pathlib import Path
 from feargen.atomic import replace_file
 from feargen.errors import FeargenError, log
 from feargen.files import erase_leftovers, writing_in
-from feargen.session_file import check_participant_id
+from feargen.session_file import check_participant_id, find_sessions
 from feargen.study import traces
 from feargen.study.ledger import editing, read_ledger, study_folder
+from feargen.study.physiology import forget_corrections, recordings_of
 from feargen.study.rules import rules_path
 from feargen.study.running import hold_participant
 from feargen.text_files import read_toml_text
+
+RECORDINGS = "recordings"
 
 
 @dataclass(frozen=True)
@@ -23,7 +26,7 @@ class Withdrawal:
     Attributes
     ----------
     files
-        The person's own files in the study folder, which are erased.
+        The person's session files in the study folder and their files in its `recordings`, which are erased.
     leftovers
         Hidden folders with half-written results, left by commands that were killed. They are erased.
     outputs
@@ -52,6 +55,9 @@ def plan_withdrawal(folder: Path | str, participant: str, *, search: Iterable[Pa
     files, ledger = _own_files(folder, key), read_ledger(folder)
     if not files and key not in ledger.assignments and key not in ledger.withdrawn:
         raise FeargenError(f"{folder} has no participant {participant}. See: feargen study status {folder}")
+    everyone = [path.name.partition(".")[0] for path in find_sessions(folder)] + list(ledger.assignments)
+    others = [person for person in everyone if person.lower() != key]
+    files += recordings_of(folder / RECORDINGS, participant, others)
     search = list(search)
     for root in search:
         if not Path(root).is_dir():
@@ -65,7 +71,7 @@ def plan_withdrawal(folder: Path | str, participant: str, *, search: Iterable[Pa
         outputs |= results
         leftovers.update(unfinished)
     copies = {path for root in given for path in traces.copies_under(root, participant)}
-    copies -= {folder.resolve() / path.name for path in files}
+    copies -= {path.resolve() for path in files}
     copies -= {out / name for out, names in outputs.items() for name in names}
     return Withdrawal(
         participant, files, sorted(leftovers), dict(sorted(outputs.items())), sorted(copies), roots
@@ -88,6 +94,7 @@ def withdraw(folder: Path | str, participant: str, *, search: Iterable[Path | st
         for path in plan.files:
             path.unlink(missing_ok=True)
         _forget_exclusion(folder, key)
+        forget_corrections(folder, participant)
     for out in {leftover.parent for leftover in plan.leftovers}:
         # A command that is still writing there keeps its folder, which is named below.
         with suppress(FeargenError), writing_in(out):

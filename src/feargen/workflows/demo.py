@@ -2,7 +2,7 @@
 
 from pathlib import Path
 
-from feargen.analysis.mixture.sampler import Progress, Sampling
+from feargen.analysis.mixture.options import Progress, Sampling
 from feargen.analysis.report.analyses import StudyAnalysis, analyse_study
 from feargen.analysis.report.writing import check_page_replaceable, write_page
 from feargen.files import result_folder

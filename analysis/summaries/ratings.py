@@ -1,12 +1,12 @@
-"""The numbers behind the figures of raw ratings."""
+"""Each person's mean ratings, and their means across people."""
 
-import numpy as np
 import pandas as pd
 from scipy.special import stdtrit
 
+from feargen.analysis.gradients import GradientResults
 from feargen.analysis.gradients.steps import place_trials
 from feargen.errors import TooLittleDataError
-from feargen.records import ACQUISITION, CS_MINUS, CS_PLUS, GENERALIZATION, PRACTICE
+from feargen.records import ACQUISITION, CS_MINUS, CS_PLUS, GENERALIZATION
 
 
 def mean_intervals(by_person: pd.DataFrame) -> pd.DataFrame:
@@ -54,30 +54,9 @@ def position_names(rows: pd.DataFrame) -> dict[float, str]:
     }
 
 
-def size_ratings(trials: pd.DataFrame) -> pd.DataFrame:
-    """Trials with a size rating. `deviation` is from the person's own mean rating of that stimulus."""
-    rows = trials.loc[trials["phase"] != PRACTICE, ["participant", "trial", "physical", "perceived"]].dropna()
-    if rows.empty:
-        raise TooLittleDataError("These data have no perception ratings.")
-    own_means = rows.groupby(["participant", "physical"])[["perceived", "trial"]].transform("mean")
-    return rows.assign(
-        deviation=rows["perceived"] - own_means["perceived"], centred_trial=rows["trial"] - own_means["trial"]
-    )
-
-
-def perception_by_person(sizes: pd.DataFrame) -> pd.DataFrame:
-    """From `size_ratings`: the mean error, the SD around own means, and the drift within stimuli."""
-    sums = (
-        sizes.assign(
-            error=sizes["perceived"] - sizes["physical"],
-            square=sizes["deviation"] ** 2,
-            product=sizes["deviation"] * sizes["centred_trial"],
-            spread=sizes["centred_trial"] ** 2,
-        )
-        .groupby("participant", sort=False)[["error", "square", "product", "spread"]]
-        .mean()
-    )
-    drift = 100 * sums["product"] / sums["spread"].where(sums["spread"] > 0)
-    return pd.DataFrame(
-        {"mean_error": sums["error"], "sd": np.sqrt(sums["square"]), "drift_per_100_trials": drift}
-    )
+def best_model(results: GradientResults) -> int:
+    """The number of the model with the lowest BIC by maximum likelihood."""
+    models = results.models[results.models["method"] == "ML"]
+    if models.empty:
+        raise TooLittleDataError("No mixed model of the gradients was fitted by maximum likelihood.")
+    return int(models["model"][models["bic"].idxmin()])

@@ -1,0 +1,191 @@
+"""Figures of the observed means with their error bars, split by group and by a factor within people."""
+
+from typing import Any
+
+import pandas as pd
+from matplotlib.figure import Figure
+from matplotlib.lines import Line2D
+
+from feargen.analysis.figures.ratings import MEAN, STEPS, draw_people, name_positions, rating_limits
+from feargen.analysis.figures.style import (
+    CUES,
+    INK,
+    Look,
+    dodge,
+    legend_above,
+    literal,
+    new_figure,
+    panel_grid,
+    series_look,
+    styled,
+)
+from feargen.analysis.gradients import GradientResults, fit_gradients
+from feargen.analysis.gradients.cells import MINUS, PLUS, TEST
+from feargen.analysis.tables import Source
+from feargen.errors import FeargenError, TooLittleDataError, name_some
+from feargen.records import ACQUISITION, CS_MINUS, CS_PLUS
+
+_CUES = {PLUS: CUES[CS_PLUS], MINUS: CUES[CS_MINUS]}
+
+
+@styled
+def plot_gradients(inputs: Source | GradientResults, *, within: str | None = None, **options: Any) -> Figure:
+    """The mean generalization gradient of each group, with 95% confidence intervals.
+
+    Parameters
+    ----------
+    inputs, **options
+        The result of `fit_gradients`, or its arguments, such as `covariate` for the groups and `outcome`.
+    within
+        A factor within people, such as "block", by which to split the figure.
+    """
+    results = _results(inputs, within, options)
+    means = _chosen(results, within, results.means["analysis"] == TEST)
+    if means.empty:
+        raise TooLittleDataError("These data have no ratings from a generalization phase with a CS+.")
+    grouped = (means["group"] != "").any()
+    panels = means.groupby("level", sort=False) if within and grouped else [("", means)]
+    figure, grid = panel_grid(len(panels), 3, 3.1 if len(panels) == 1 else 2.3)
+    lines = "group" if grouped else "level"
+    names = list(means[lines].unique())
+    for axes, (level, own) in zip(grid, panels, strict=True):
+        if names == [""]:
+            people = results.stimulus_means.pivot_table(index="participant", columns="position", values="y")
+            draw_people(axes, people, label="One person")
+        for name, line in own.groupby(lines, sort=False):
+            label = _group_name(means, str(name)) if grouped else literal(f"{within} {name}", 24)
+            look = series_look(label, names.index(name)) if name else MEAN
+            _draw_line(axes, line["position"] + dodge(names.index(name), len(names), 0.07), line, look)
+        stimuli = dict(zip(means["position"], map(literal, means["stimulus"]), strict=True))
+        name_positions(axes, stimuli, 16 if len(panels) == 1 else 5)
+        axes.set(title=literal(f"{within} {level}", 28) if level else "", xlabel=STEPS)
+    _finish(figure, results)
+    legend_above(figure)
+    return figure
+
+
+@styled
+def plot_phases(
+    inputs: Source | GradientResults, *, within: str | None = None, phase: str | None = None, **options: Any
+) -> Figure:
+    """The mean response to each CS over time, in each phase but the test, with 95% confidence intervals.
+
+    `inputs`, `within` and `options` are as for `plot_gradients`. `phase` picks one, such as "extinction".
+    """
+    results = _results(inputs, within, options)
+    analysis = results.means["analysis"]
+    wanted = analysis.str.startswith(phase) if phase else analysis != TEST
+    means = _chosen(results, within, wanted & ~analysis.str.startswith("return of fear"))
+    if means.empty:
+        raise TooLittleDataError(
+            f"These data have no ratings from {f'the {phase}' if phase else 'another'} phase."
+        )
+    groups = list(means["group"].unique())
+    panels = means.groupby(["analysis", "level"], sort=False)
+    figure, grid = panel_grid(len(panels), 3, 2.7 if len(panels) <= 3 else 1.9)
+    for axes, ((name, level), own) in zip(grid, panels, strict=True):
+        for (group, stimulus), line in own.groupby(["group", "stimulus"], sort=False):
+            cue, index = _CUES[stimulus], groups.index(group)
+            colour = series_look("", index).colour if group else cue.colour
+            look = Look("", colour, cue.marker, cue.dash)
+            _draw_line(axes, line["time"] + dodge(index, len(groups), 0.1), line, look, hollow=index % 2 == 1)
+        title = literal(name.capitalize(), 32) + (
+            literal(f"{within} {level}", 28).join(["\n", ""]) if level else ""
+        )
+        axes.set(title=title, xlim=(0.5, own["time"].max() + 0.5))
+        _name_times(axes, own, room=90 // min(len(panels), 3))
+    _finish(figure, results)
+    cues = [_CUES[stimulus] for stimulus in means["stimulus"].unique()]
+    handles = [Line2D([], [], **cue.line | ({"color": INK} if groups != [""] else {})) for cue in cues]
+    for index, group in enumerate(filter(None, groups)):
+        handles.append(
+            Line2D(
+                [],
+                [],
+                color=series_look("", index).colour,
+                label=literal(group, 24),
+                marker="o",
+                mfc="white" if index % 2 else None,
+            )
+        )
+    legend_above(figure, handles)
+    return figure
+
+
+def plot_acquisition(inputs: Source | GradientResults, **options: Any) -> Figure:
+    """`plot_phases` for acquisition alone."""
+    return plot_phases(inputs, phase=ACQUISITION, **options)
+
+
+@styled
+def plot_curves(results: GradientResults) -> Figure:
+    """The fitted curve of each group with its 95% credible band, from `fit_gradients(curves=True)`."""
+    if results.curve_lines.empty:
+        raise TooLittleDataError("No curves were fitted. Ask fit_gradients for them with curves=True.")
+    figure, ((axes,),) = new_figure(3.0)
+    means = results.means.query(f"analysis == '{TEST}' and factor == ''")
+    for index, (group, line) in enumerate(
+        results.curve_lines.fillna({"group": ""}).groupby("group", sort=False)
+    ):
+        look, own = series_look(literal(group or "Everyone", 24), index), means[means["group"] == group]
+        axes.fill_between(
+            line["position"], line["lower_95"], line["upper_95"], color=look.colour, alpha=0.16, lw=0
+        )
+        axes.plot(line["position"], line["fitted"], **look.curve)
+        axes.plot(own["position"], own["mean"], **look.points | {"label": ""})
+    name_positions(axes, dict(zip(means["position"], map(literal, means["stimulus"]), strict=True)), 16)
+    axes.set_xlabel(STEPS)
+    _finish(figure, results)
+    legend_above(figure)
+    return figure
+
+
+def _results(
+    inputs: Source | GradientResults, within: str | None, options: dict[str, Any]
+) -> GradientResults:
+    if isinstance(inputs, GradientResults):
+        return inputs
+    return fit_gradients(inputs, within=within or (), method="reml", **options)
+
+
+def _chosen(results: GradientResults, within: str | None, wanted: pd.Series) -> pd.DataFrame:
+    """The rows of `means` for this factor: those of the groups, if there are groups."""
+    factors = {name.casefold(): name for name in results.means["factor"].unique()}
+    if (factor := factors.get((within or "").casefold())) is None and within:
+        known = name_some(filter(None, factors.values())) or "none"
+        raise FeargenError(f"These results are not split by '{within}'. Their factors: {known}.")
+    means = results.means[wanted & (results.means["factor"] == factor)]
+    return means[means["group"] != ""] if (means["group"] != "").any() else means
+
+
+def _group_name(means: pd.DataFrame, group: str) -> str:
+    return f"{literal(group, 24)} (n = {means['participants'][means['group'] == group].max()})"
+
+
+def _draw_line(axes: Any, x: pd.Series, means: pd.DataFrame, look: Look, hollow: bool = False) -> None:
+    crowded = len(x) > 11 or "time" in means.dropna(axis=1)
+    axes.vlines(
+        x, means["ci_low"], means["ci_high"], color=look.colour, linewidth=1, alpha=0.35 if crowded else 1
+    )
+    axes.plot(x, means["mean"], markerfacecolor="white" if hollow else None, **look.line)
+
+
+def _name_times(axes: Any, means: pd.DataFrame, room: int) -> None:
+    """`room` is the width of the panel in letters."""
+    labels = means.groupby("time")["time_label"].first().str.replace(r"^(trials?|part) ", "", regex=True)
+    labels = labels.str.replace(", ", "\n").map(
+        lambda label: label.replace(" ", "\n", 1) if len(label) > 16 else label
+    )
+    width = max(len(line) for label in labels for line in label.split("\n")) + 2
+    shown = labels.iloc[:: -(-len(labels) * width // room)]
+    axes.set_xticks(shown.index, shown)
+    axes.set_xlabel(means["time_unit"].iloc[0])
+
+
+def _finish(figure: Figure, results: GradientResults) -> None:
+    for axes in figure.axes:
+        axes.grid(axis="y")
+        if axes.get_subplotspec().is_first_col():
+            axes.set_ylabel(literal(results.outcome_label, 26))
+    if results.outcome.scale:
+        figure.axes[0].set_ylim(rating_limits(results.outcome.scale))

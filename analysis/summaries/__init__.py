@@ -1,0 +1,1 @@
+"""The numbers behind figures and tables. Nothing here draws or words anything."""
