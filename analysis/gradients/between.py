@@ -15,12 +15,12 @@ class Between:
     """A design matrix with a row for each person, whose first coefficient is the mean of everyone.
 
     Every group counts equally in that mean, whatever its size (Type III), and a number is centred.
-    `groups` and `differences` hold the weights on the coefficients that give each estimate.
+    `groups` holds each group's row of the matrix, and `compared` the two rows whose difference is an effect.
     """
 
     matrix: Array
     groups: dict[str, Array]
-    differences: dict[str, Array]
+    compared: dict[str, tuple[Array, Array]]
 
     @classmethod
     def of(cls, u: pd.Series | None, people: pd.Index) -> Self:
@@ -29,14 +29,18 @@ class Between:
             return cls(ones, {}, {})
         u = u[people]
         if is_number(u):
-            sd = u.std()
-            return cls(np.c_[ones, (u - u.mean()) / sd], {}, {f"slope of {u.name}": np.array([0, 1 / sd])})
+            one_apart = (np.array([1, 0.5 / u.std()]), np.array([1, -0.5 / u.std()]))
+            return cls(np.c_[ones, (u - u.mean()) / u.std()], {}, {f"slope of {u.name}": one_apart})
         codes, names = pd.factorize(u, sort=True)
         rows = sum_coding(len(names))
         groups = dict(zip(names, rows, strict=True))
         return cls(
-            rows[codes], groups, {f"{b} − {a}": groups[b] - groups[a] for a, b in combinations(names, 2)}
+            rows[codes], groups, {f"{b} − {a}": (groups[b], groups[a]) for a, b in combinations(names, 2)}
         )
+
+    @property
+    def differences(self) -> dict[str, Array]:
+        return {name: higher - lower for name, (higher, lower) in self.compared.items()}
 
 
 def sum_coding(groups: int) -> Array:

@@ -92,7 +92,7 @@ def trends(positions: Array) -> dict[str, Array]:
 
 
 def _families(analysis: Analysis, levels: dict[str, list[str]]) -> dict[str, Family]:
-    stimuli = _each(levels["stimulus"])
+    stimuli = _each([f"step {name}" if name[0] in "+−" else name for name in levels["stimulus"]])
     families: dict[str, Family] = {}
     if analysis.positions is not None:
         for reference in (PLUS, MINUS):

@@ -1,10 +1,8 @@
 """The profiled deviance of a mixed model with random effects by person, and its exact derivatives.
 
-Person i has V = I + Z L L' Z' times the residual variance, where L is lower triangular with the entries
-theta (Bates et al., 2015). With W = [X y], the data enter only through Z'Z, Z'W and W'W. People with the same
-Z'Z form one pattern, so an evaluation on a balanced study costs the same for 20 people as for 400.
+docs/mixed-model-solver.md derives every formula here. The numbers in the comments are those of its equations.
 
-Axes: s study, g pattern, k and l entries of theta, q random effect, m column of W.
+Axes: s study, g pattern, k and l entries of theta, q random effect, m column of W = [X y].
 """
 
 from dataclasses import dataclass
@@ -25,15 +23,15 @@ class Profile:
         self.factor = np.tensordot(theta, basis, axes=1)
         factor = self.factor[:, None]
         inner = np.eye(basis.shape[-1]) + factor.mT @ moments.ztz @ factor
-        # The inverse of V is I - Z shrinkage Z'.
+        # (1) The inverse of V is I - Z shrinkage Z'.
         self.shrinkage = factor @ np.linalg.solve(inner, factor.mT)
-        weighted = np.eye(moments.columns) - moments.sandwich(self.shrinkage)
+        weighted = np.eye(moments.columns) - moments.sandwich(self.shrinkage)  # (2)
         xtx, xty = weighted[:, :-1, :-1], weighted[:, :-1, -1]
         self.xtx_inverse = np.linalg.inv(xtx)
         self.beta = np.einsum("sab,sb->sa", self.xtx_inverse, xty)
         self.residual_ss = weighted[:, -1, -1] - (self.beta * xty).sum(-1)
         self.residual_df = moments.rows - reml * (moments.columns - 1)
-        self.deviance = (
+        self.deviance = (  # (3)
             np.linalg.slogdet(inner)[1] @ moments.people
             + reml * np.linalg.slogdet(xtx)[1]
             + self.residual_df * (1 + np.log(2 * np.pi * self.residual_ss / self.residual_df))
@@ -47,22 +45,22 @@ class Profile:
     def derivatives(self) -> "Derivatives":
         moments, basis, df = self._moments, self._basis, self.residual_df
         half = basis @ self.factor[:, None].mT
-        d_cov = half + half.mT  # (s, k, q, q): how L L' moves with theta
+        d_cov = half + half.mT  # (4) (s, k, q, q): how L L' moves with theta
         kept = np.eye(basis.shape[-1]) - moments.ztz @ self.shrinkage  # Z' inv(V) = kept Z'
         precision = kept @ moments.ztz
-        d_weighted = -moments.sandwich(kept.mT[:, None] @ d_cov[:, :, None] @ kept[:, None])
+        d_weighted = -moments.sandwich(kept.mT[:, None] @ d_cov[:, :, None] @ kept[:, None])  # (5)
 
-        # The inverse of W' inv(V) W is the sum of these two parts.
+        # (6) The inverse of W' inv(V) W is the sum of these two parts.
         scaled = self.residual_weights / np.sqrt(self.residual_ss)[:, None]
         residual_part = scaled[:, :, None] * scaled[:, None, :]
         fixed_part = np.pad(self.xtx_inverse, ((0, 0), (0, 1), (0, 1)))
         observed = kept @ moments.by_pattern(df * residual_part + self._reml * fixed_part) @ kept.mT
         expected = moments.people[:, None, None] * precision
-        by_cov = (expected - observed).sum(axis=1)
+        by_cov = (expected - observed).sum(axis=1)  # (7)
 
         by_residual, by_fixed = residual_part[:, None] @ d_weighted, fixed_part[:, None] @ d_weighted
         spread = d_cov[:, :, None]
-        hessian = (
+        hessian = (  # (8)
             _traces(spread @ precision[:, None], spread @ (2 * observed - expected)[:, None])
             - df * _traces(by_residual, by_residual + 2 * by_fixed)
             - self._reml * _traces(by_fixed, by_fixed)

@@ -8,7 +8,16 @@ import pandas as pd
 
 from feargen.analysis.gradients.cells import MINUS, PLUS, Analysis, varying, with_values
 from feargen.analysis.gradients.within import as_levels, check_size
-from feargen.records import CS_MINUS, CS_PLUS, EXTINCTION, GENERALIZATION, PRACTICE, RECALL, REINSTATEMENT
+from feargen.records import (
+    CS_MINUS,
+    CS_PLUS,
+    EXTINCTION,
+    GENERALIZATION,
+    HABITUATION,
+    PRACTICE,
+    RECALL,
+    REINSTATEMENT,
+)
 
 # Presentations are pooled in blocks until this share of people has a rating in every block.
 COMPLETE_SHARE = 0.9
@@ -91,7 +100,10 @@ def _time_labels(shown: int, blocks: int, equal: bool) -> tuple[str, list[str]]:
 
 def _returns(stages: list[Analysis], time: str) -> Iterator[Analysis]:
     """The end of one unreinforced phase against the start of the next."""
-    for before, after in pairwise(each for each in stages if each.rows["phase"].iloc[0] in UNREINFORCED):
+    phase = {each.name: each.rows["phase"].iloc[0] for each in stages}
+    for before, after in pairwise(each for each in stages if phase[each.name] != HABITUATION):
+        if phase[before.name] not in UNREINFORCED or phase[after.name] not in UNREINFORCED:
+            continue
         ends = {
             f"end of {before.name}": before.rows[before.rows[time] == before.rows[time].cat.categories[-1]],
             f"start of {after.name}": after.rows[after.rows[time] == after.rows[time].cat.categories[0]],

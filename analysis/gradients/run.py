@@ -12,6 +12,7 @@ from feargen.analysis.gradients.between import is_number
 from feargen.analysis.gradients.cells import TEST, Analysis, with_values
 from feargen.analysis.gradients.contrasts import contrast_rows
 from feargen.analysis.gradients.covariate import as_compared, as_shown, choose_covariate
+from feargen.analysis.gradients.curves import curve_tables
 from feargen.analysis.gradients.data import GradientData, read_gradients
 from feargen.analysis.gradients.fits import METHODS, method_name
 from feargen.analysis.gradients.indices import (
@@ -27,7 +28,8 @@ from feargen.analysis.gradients.results import GradientResults, as_frames
 from feargen.analysis.gradients.retest import change_rows, retest_rows
 from feargen.analysis.gradients.shape import shape_rows
 from feargen.analysis.tables import Source, StudyRecord, read_record
-from feargen.errors import collect_notes, if_supported, note
+from feargen.analysis.tables.trials import Table
+from feargen.errors import TooLittleDataError, collect_notes, if_supported, note
 
 type Tables = dict[str, Any]
 
@@ -37,6 +39,7 @@ def fit_gradients(
     *,
     mapping: str | Path | None = None,
     covariates: str | Path | pd.DataFrame | None = None,
+    scores: Table | Iterable[Table] | None = None,
     covariate: str | None = None,
     factor: bool = False,
     within: str | Iterable[str] = (),
@@ -58,6 +61,8 @@ def fit_gradients(
         As for `read_trials`, or one table of `participant, d, y[, u]`.
     covariates
         A table with one row a person.
+    scores
+        Tables of further outcomes with one row a trial, such as `feargen score` writes.
     covariate
         The column, of `covariates` or of the input, that is `u` in the models of Vanbrabant et al. (2015).
         By default it is the only column of `covariates`, or else a column named `u`.
@@ -83,11 +88,13 @@ def fit_gradients(
     """
     methods = METHODS if method is None else (method_name(method),)
     with collect_notes() as notes:
-        record = read_record(inputs, mapping=mapping, pool=pool, covariates=covariates, allow_means=True)
+        record = read_record(
+            inputs, mapping=mapping, pool=pool, covariates=covariates, scores=scores, allow_means=True
+        )
         measure = record.outcome(outcome)
         data = read_gradients(record, measure.name, _listed(within), signed)
         if data.simulated:
-            note("These gradients come from simulated ratings.")
+            note("These results come from simulated data.")
         test = data.test
         rated = record.table.loc[record.table[measure.name].notna(), "participant"]
         u = choose_covariate(record.variables, covariate, factor, pd.Index(rated.unique()))
@@ -100,8 +107,13 @@ def fit_gradients(
             tables |= _models(data, record, u, _listed(formula), methods)
         for analysis in _in_order_of_time(data):
             _add_tests(tables, analysis, compared)
+        if not tables["means"]:
+            raise TooLittleDataError(f"There is nothing to analyse. {' '.join(notes)}")
         if not test.rows.empty:
             _add_indices_and_shape(tables, data, compared)
+        if curves:
+            with if_supported("The fit of the curves"):
+                tables |= curve_tables(test, compared, measure, data.sides, seed)
     return GradientResults(
         **as_frames(tables, test.factors),
         outcome=measure,

@@ -1,13 +1,14 @@
 """The command's files, also when the data supports little."""
 
+import numpy as np
 import pandas as pd
 import pytest
 from typer.testing import CliRunner
 
 from feargen.analysis.gradients.results import TABLES
 from feargen.cli import app
-from feargen.errors import FeargenError
-from tests.gradients.simulated import gradients, study
+from feargen.errors import FeargenError, TooLittleDataError
+from tests.gradients.simulated import gradients, session, study
 
 pytestmark = pytest.mark.filterwarnings("error::RuntimeWarning")
 
@@ -84,3 +85,27 @@ def test_what_cannot_be_done_is_left_out_with_its_reason(tmp_path, make, models,
     assert tables["anova"].empty != anova
     assert len(tables["indices"]) == people
     assert reason in notes
+
+
+def test_several_outcomes_each_get_a_folder_under_their_own_name_and_unit(tmp_path):
+    table = session([("generalization", [1, 2, 3, 4, 5] * 2)])
+    scores = table[["participant", "trial"]].assign(
+        scr=np.random.default_rng(1).gamma(1, size=120), scr_unit="µS"
+    )
+    scores.to_csv(tmp_path / "scores.csv", index=False)
+    table.to_csv(tmp_path / "in.csv", index=False)
+    options = ["--scores", tmp_path / "scores.csv", "--outcome", "expectancy", "--outcome", "SCR"]
+    arguments = ["gradients", tmp_path / "in.csv", *options, "--out", tmp_path / "out"]
+    done = CliRunner().invoke(app, list(map(str, arguments)), catch_exceptions=False)
+    rating, scr = (
+        pd.read_csv(tmp_path / "out" / name / "anova.csv")["p"].item() for name in ("expectancy", "scr")
+    )
+    assert rating < 0.05 < scr
+    assert "SCR (µS) of 12" in done.output
+
+
+@pytest.mark.parametrize("change", [{"expectancy": np.nan}, {"phase": "practice"}])
+def test_nothing_to_analyse_is_a_failure(tmp_path, change):
+    with pytest.raises(TooLittleDataError):
+        run(study(8).assign(**change), tmp_path)
+    assert not (tmp_path / "out").exists()

@@ -89,3 +89,32 @@ def test_numbers_can_name_groups():
 def test_a_wrong_covariate_is_explained(name, message):
     with pytest.raises(FeargenError, match=message):
         fit_gradients(gradients().assign(rt=lambda table: table["y"] * 2), covariate=name)
+
+
+def test_classes_are_pooled_and_named():
+    rings = trials("A", range(10), cs_plus=9, cs_minus=0)
+    rings["stimulus_class"] = ("GS" + ((10 - rings["physical"]) // 2).astype(int).astype(str)).where(
+        rings["role"] == "TS"
+    )
+    means = fit_gradients(rings).means.query("analysis == 'generalization'")
+    assert list(means["stimulus"]) == ["CS−", "GS4", "GS3", "GS2", "GS1", "CS+"]
+    assert list(means["position"]) == [-5, -4, -3, -2, -1, 0]
+    assert list(means["mean"]) == [1, 2.5, 4.5, 6.5, 8.5, 10]
+
+
+def test_a_circle_is_counted_the_short_way_and_mirrored_around_its_opposite_point():
+    angles = np.arange(8) * 45
+    people = [trials("A", angles, cs_plus=7, cs_minus=1), trials("B", angles, cs_plus=2, cs_minus=0)]
+    results = fit_gradients(pd.concat(people).assign(period=360, span=315))
+    assert list(results.stimulus_means["position"]) == [*range(-3, 5)] * 2
+    assert list(results.stimulus_means["y"]) == [5, 6, 7, 8, 1, 2, 3, 4, 6, 5, 4, 3, 2, 1, 8, 7]
+    assert results.sides == ("away from the CS−", "towards the CS−")
+
+
+def test_each_pair_counts_from_its_own_cs_plus():
+    pairs = [trials("A", [1, 2, 3], 0, 2).assign(pair="x"), trials("A", [40, 60, 80], 2, 0).assign(pair="y")]
+    results = fit_gradients(pd.concat(pairs).assign(trial=range(16), span=79), within="pair")
+    assert results.cell_means[["pair", "d", "y"]].to_numpy().tolist() == [
+        *(["x", d, 1 + d] for d in range(3)),
+        *(["y", d, 3 - d] for d in range(3)),
+    ]

@@ -5,6 +5,8 @@ from mixedlm.inference.ddf import satterthwaite_df
 from scipy import stats
 
 from feargen.analysis.gradients import fit_gradients, fit_model, newton
+from feargen.analysis.gradients.deviance import Profile
+from feargen.analysis.gradients.moments import moments_of
 from feargen.errors import FeargenError, TooLittleDataError
 from tests.gradients.simulated import gradients, noted
 
@@ -112,3 +114,16 @@ def test_r_squared_of_the_random_intercept_model(results):
 def test_a_wrong_request_for_one_model_is_explained(table, options, message):
     with pytest.raises(FeargenError, match=message):
         fit_model(table.drop(columns="u"), **{"model": 2} | options)
+
+
+@pytest.mark.parametrize("reml", [False, True])
+def test_the_derivatives_are_those_of_the_deviance(reml):
+    rng = np.random.default_rng(0)
+    z, w = rng.normal(size=(6, 5, 2)), np.linalg.qr(rng.normal(size=(30, 3)))[0].reshape(1, 6, 5, 3)
+    moments, basis = moments_of(30, z.mT @ z, z.mT @ w), np.eye(4)[[0, 2, 3]].reshape(3, 2, 2)
+    theta, step = np.array([[0.8, -0.3, 0.5]]), 1e-6 * np.eye(3)
+    exact = Profile(moments, basis, theta, reml).derivatives()
+    up, down = (Profile(moments.of([0] * 3), basis, theta + each, reml) for each in (step, -step))
+    assert exact.gradient[0] == pytest.approx((up.deviance - down.deviance) / 2e-6, rel=1e-5)
+    slopes = up.derivatives().gradient - down.derivatives().gradient
+    assert exact.hessian[0] == pytest.approx(slopes / 2e-6, rel=1e-5)

@@ -3,7 +3,17 @@ from typing import Annotated
 import typer
 
 from feargen.cli.groups import reproduce
-from feargen.cli.options import CovariatesFile, Inputs, MappingFile, Outcomes, OutFolder, Pool, Seed, Within
+from feargen.cli.options import (
+    CovariatesFile,
+    Inputs,
+    MappingFile,
+    Outcomes,
+    OutFolder,
+    Pool,
+    ScoresFiles,
+    Seed,
+    Within,
+)
 
 app = typer.Typer()
 
@@ -27,6 +37,7 @@ def gradients(
     ] = False,
     within: Within = None,
     outcome: Outcomes = None,
+    scores: ScoresFiles = None,
     method: Annotated[
         str | None, typer.Option(metavar="ml|reml", help="Fit by one method only. By default, both.")
     ] = None,
@@ -41,7 +52,9 @@ def gradients(
     ] = False,
     curves: Annotated[
         bool,
-        typer.Option("--curves", help="Also fit each person's peak, height and two widths. Takes a minute."),
+        typer.Option(
+            "--curves", help="Also fit each person's peak, height and two widths. Takes half a minute."
+        ),
     ] = False,
     seed: Seed = 1,
     pool: Pool = False,
@@ -50,7 +63,9 @@ def gradients(
     from feargen.analysis.gradients import fit_gradients, save_outcomes
     from feargen.analysis.tables import read_record
 
-    record = read_record(inputs, mapping=mapping, pool=pool, covariates=covariates, allow_means=True)
+    record = read_record(
+        inputs, mapping=mapping, pool=pool, covariates=covariates, scores=scores, allow_means=True
+    )
     names = dict.fromkeys(record.outcome(name).name for name in outcome or []) or [record.outcome().name]
     results = [
         fit_gradients(
