@@ -1,5 +1,7 @@
 """Figures of the observed means with their error bars, split by group and by a factor within people."""
 
+import math
+import textwrap
 from typing import Any
 
 import pandas as pd
@@ -10,7 +12,6 @@ from feargen.analysis.figures.ratings import MEAN, STEPS, draw_people, name_posi
 from feargen.analysis.figures.style import (
     CUES,
     INK,
-    Look,
     dodge,
     legend_above,
     literal,
@@ -55,7 +56,7 @@ def plot_gradients(inputs: Source | GradientResults, *, within: str | None = Non
         for name, line in own.groupby(lines, sort=False):
             label = _group_name(means, str(name)) if grouped else literal(f"{within} {name}", 24)
             look = series_look(label, names.index(name)) if name else MEAN
-            _draw_line(axes, line["position"] + dodge(names.index(name), len(names), 0.07), line, look)
+            _draw_line(axes, line["position"] + dodge(names.index(name), len(names), 0.07), line, look.line)
         stimuli = dict(zip(means["position"], map(literal, means["stimulus"]), strict=True))
         name_positions(axes, stimuli, 16 if len(panels) == 1 else 5)
         axes.set(title=literal(f"{within} {level}", 28) if level else "", xlabel=STEPS)
@@ -86,29 +87,22 @@ def plot_phases(
     for axes, ((name, level), own) in zip(grid, panels, strict=True):
         for (group, stimulus), line in own.groupby(["group", "stimulus"], sort=False):
             cue, index = _CUES[stimulus], groups.index(group)
-            colour = series_look("", index).colour if group else cue.colour
-            look = Look("", colour, cue.marker, cue.dash)
-            _draw_line(axes, line["time"] + dodge(index, len(groups), 0.1), line, look, hollow=index % 2 == 1)
-        title = literal(name.capitalize(), 32) + (
-            literal(f"{within} {level}", 28).join(["\n", ""]) if level else ""
-        )
+            line_style = cue.line | (_group_style(index) if group else {})
+            _draw_line(axes, line["time"] + dodge(index, len(groups), 0.1), line, line_style, bar_alpha=0.4)
+        title = literal(name.capitalize(), 32)
+        if level:
+            title += "\n" + literal(f"{within} {level}", 28)
         axes.set(title=title, xlim=(0.5, own["time"].max() + 0.5))
-        _name_times(axes, own, room=90 // min(len(panels), 3))
+        _name_times(axes, own, room=100 // min(len(panels), 3))
     _finish(figure, results)
-    cues = [_CUES[stimulus] for stimulus in means["stimulus"].unique()]
-    handles = [Line2D([], [], **cue.line | ({"color": INK} if groups != [""] else {})) for cue in cues]
-    for index, group in enumerate(filter(None, groups)):
-        handles.append(
-            Line2D(
-                [],
-                [],
-                color=series_look("", index).colour,
-                label=literal(group, 24),
-                marker="o",
-                mfc="white" if index % 2 else None,
-            )
-        )
-    legend_above(figure, handles)
+    styles = [_CUES[stimulus].line for stimulus in means["stimulus"].unique()]
+    if groups != [""]:
+        styles = [style | {"color": INK} for style in styles]
+        styles += [
+            _group_style(index) | {"label": literal(group, 24), "marker": "o"}
+            for index, group in enumerate(groups)
+        ]
+    legend_above(figure, [Line2D([], [], **style) for style in styles])
     return figure
 
 
@@ -162,22 +156,24 @@ def _group_name(means: pd.DataFrame, group: str) -> str:
     return f"{literal(group, 24)} (n = {means['participants'][means['group'] == group].max()})"
 
 
-def _draw_line(axes: Any, x: pd.Series, means: pd.DataFrame, look: Look, hollow: bool = False) -> None:
-    crowded = len(x) > 11 or "time" in means.dropna(axis=1)
-    axes.vlines(
-        x, means["ci_low"], means["ci_high"], color=look.colour, linewidth=1, alpha=0.35 if crowded else 1
-    )
-    axes.plot(x, means["mean"], markerfacecolor="white" if hollow else None, **look.line)
+def _group_style(index: int) -> dict[str, Any]:
+    """Shapes and dashes are the CSs', so in grey print groups differ by hollow markers."""
+    return {"color": series_look("", index).colour, "markerfacecolor": "white" if index % 2 else None}
+
+
+def _draw_line(
+    axes: Any, x: pd.Series, means: pd.DataFrame, style: dict[str, Any], bar_alpha: float = 1
+) -> None:
+    axes.vlines(x, means["ci_low"], means["ci_high"], color=style["color"], linewidth=1, alpha=bar_alpha)
+    axes.plot(x, means["mean"], **style)
 
 
 def _name_times(axes: Any, means: pd.DataFrame, room: int) -> None:
     """`room` is the width of the panel in letters."""
     labels = means.groupby("time")["time_label"].first().str.replace(r"^(trials?|part) ", "", regex=True)
-    labels = labels.str.replace(", ", "\n").map(
-        lambda label: label.replace(" ", "\n", 1) if len(label) > 16 else label
-    )
+    labels = labels.map(lambda label: textwrap.fill(label, 14))
     width = max(len(line) for label in labels for line in label.split("\n")) + 2
-    shown = labels.iloc[:: -(-len(labels) * width // room)]
+    shown = labels.iloc[:: math.ceil(len(labels) * width / room)]
     axes.set_xticks(shown.index, shown)
     axes.set_xlabel(means["time_unit"].iloc[0])
 
@@ -185,7 +181,7 @@ def _name_times(axes: Any, means: pd.DataFrame, room: int) -> None:
 def _finish(figure: Figure, results: GradientResults) -> None:
     for axes in figure.axes:
         axes.grid(axis="y")
-        if axes.get_subplotspec().is_first_col():
+        if (place := axes.get_subplotspec()) and place.is_first_col():
             axes.set_ylabel(literal(results.outcome_label, 26))
     if results.outcome.scale:
         figure.axes[0].set_ylim(rating_limits(results.outcome.scale))

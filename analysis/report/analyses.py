@@ -135,7 +135,7 @@ def analyse_study(
 def _chosen_outcomes(record: StudyRecord, outcome: str | Iterable[str]) -> list[str]:
     names = [outcome] if isinstance(outcome, str) else list(outcome)
     names = names or sorted(outcome_names(record), key=lambda name: name != EXPECTANCY)
-    return list(dict.fromkeys(record.outcome(name).name for name in names or [None]))
+    return list(dict.fromkeys(record.outcome(name).name for name in names)) or [record.outcome().name]
 
 
 def _scoring(scores: Table | list[Table] | None, participants: list[str]) -> list[str]:

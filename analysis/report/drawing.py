@@ -42,7 +42,8 @@ def sheets(name: str, people: Sequence[str], draw: Callable[..., Figure]) -> Dra
 
 
 def _of_outcome(outcome: OutcomeFindings) -> Drawings:
-    results, drawings = outcome.results, {}
+    results = outcome.results
+    drawings: Drawings = {}
     if len(outcome.means):
         drawings["gradients"] = partial(figures.plot_gradients, results)
         for number, factor in enumerate(results.within, start=1):

@@ -105,7 +105,7 @@ class Page:
 @jinja2.pass_context
 def _map(context: jinja2.runtime.Context, values: Iterable[Any], *args: Any, **options: Any) -> list[Any]:
     """Jinja's own `map` asks whether its input is true, which a pandas column refuses to say."""
-    return list(jinja2.filters.do_map(context, list(values), *args, **options))  # type: ignore[call-overload]
+    return list(jinja2.filters.do_map(context, list(values), *args, **options))
 
 
 def _is_figure(cell: str) -> bool:

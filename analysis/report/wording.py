@@ -106,7 +106,9 @@ def apa(test: Row) -> Markup:
     elif effect := _effect_size(test):
         name, size, bounds = effect
         symbol = Markup("<i>d</i><sub>z</sub>") if name == "dz" else Markup("<i>{}</i>").format(name)
-        parts += [Markup("{} = {}").format(symbol, size), *([f"95% CI {bounds}"] if bounds else [])]
+        parts.append(Markup("{} = {}").format(symbol, size))
+        if bounds:
+            parts.append(Markup("95% CI {}").format(bounds))
     return Markup(", ").join(parts)
 
 
