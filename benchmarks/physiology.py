@@ -2,7 +2,7 @@
 
     uv run --with neurokit2 --with ledapy python benchmarks/physiology.py [PART...]
 
-The parts are alignment, startle, ledalab, neurokit and memory. Ledapy is a port of Ledalab, and
+The parts are alignment, startle, ledalab, neurokit, memory and recovery. Ledapy is a port of Ledalab, and
 that part needs its example recording in ../shared. Exits with 1 on a missed target.
 """
 
@@ -18,6 +18,8 @@ from measure import FEARGEN, measure
 import feargen
 from feargen.analysis.physiology.alignment import AlignmentError, align
 from feargen.analysis.physiology.events import session_events
+from feargen.analysis.physiology.synthetic import POTENTIATION
+from feargen.analysis.tables import read_record
 
 ROOT = Path(__file__).resolve().parents[1]
 sys.path.append(str(ROOT))
@@ -130,7 +132,26 @@ def _write_an_hour(folder: Path) -> None:
         write(folder / suffix[1:] / f"sim001{suffix}", signals, 2000, markers)
 
 
-PARTS = {part.__name__: part for part in (memory, alignment, startle, ledalab, neurokit)}
+def recovery(people: int = 60) -> bool:
+    """One study with a planted gradient and one without, from the dry run to the ANOVA."""
+    found = []
+    for gradient in (True, False):
+        with tempfile.TemporaryDirectory() as name:
+            folder = Path(name)
+            sessions = feargen.dry_run("differential", people, folder, seed=1)
+            feargen.write_recordings(sessions, folder / "recordings", gradient=gradient)
+            scores = feargen.score_study(folder, folder / "recordings").trials
+            anova = feargen.fit_gradients(read_record(folder, scores=scores), outcome="startle").anova
+        p = anova["p_greenhouse_geisser"][0]
+        means = scores[scores["phase"] == "generalization"].pivot_table("startle_uv", "participant", "role")
+        ratio = means["CS+"].sum() / means["CS-"].sum()
+        planted = (1 + POTENTIATION) / (1 + POTENTIATION / 16) if gradient else 1
+        print(f"Recovery, {people} people: CS+ over CS- is {ratio:.2f}, planted {planted:.2f}; p = {p:.2g}")
+        found.append(p < 0.05)
+    return found == [True, False]
+
+
+PARTS = {part.__name__: part for part in (memory, alignment, startle, ledalab, neurokit, recovery)}
 
 if __name__ == "__main__":
     missed = [name for name in sys.argv[1:] or PARTS if not PARTS[name]()]

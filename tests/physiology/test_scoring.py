@@ -15,6 +15,7 @@ from feargen.analysis.physiology.events import session_events
 from feargen.analysis.physiology.methods import scoring_methods
 from feargen.analysis.physiology.ownership import Study
 from feargen.analysis.physiology.settings import ScoringSettings, load_settings
+from feargen.analysis.tables import read_record
 from feargen.cli import app
 from feargen.study import withdraw
 from feargen.study.physiology import forget_corrections, recordings_of
@@ -85,6 +86,16 @@ def test_the_command_writes_scores_quality_settings_and_methods(study, tmp_path)
     scores.to_csv(out / "scores.csv")
     assert "not on record" in scoring_methods(out / "scores.csv")
     assert "EMG   uV 1000" in run("recording", study / "recordings/sim001.edf").output
+
+
+@pytest.mark.parametrize("gradient", [True, False])
+def test_a_gradient_is_found_only_where_it_was_planted(gradient, tmp_path):
+    sessions = feargen.dry_run("differential", 6, tmp_path, seed=1)
+    feargen.write_recordings(sessions, tmp_path / "r", gradient=gradient)
+    record = read_record(tmp_path, scores=score_study(tmp_path, tmp_path / "r").trials)
+    slope = feargen.fit_gradients(record, outcome="startle", method="reml").coefficients.iloc[1]
+    assert slope["term"] == "d"
+    assert slope["t"] < -3 if gradient else abs(slope["t"]) < 2
 
 
 def test_each_blink_goes_to_its_trial_across_two_files_and_a_late_start(study):

@@ -43,4 +43,7 @@ def _samples(path: Path, index: int) -> np.ndarray:
     import bioread
 
     with reading(path):
-        return np.require(bioread.read_file(str(path), [index]).channels[index].data, float, "W")
+        channel = bioread.read_file(str(path), [index]).channels[index]
+        samples = np.require(channel.data, float, "W")
+    channel.free_data()  # It refers to itself through its file, so it would linger.
+    return samples
