@@ -176,6 +176,11 @@ def _score_file(
         )
     sources = marker_sources(recording, rules.recording.markers, [channel.name for *_, channel in present])
     fits = {each: fit for each, fit in study.fits(recording, sources, owner).items() if each in scored}
+    if owner is None and fits:
+        person = next(iter(fits)).header.participant
+        log.warning(
+            f"{path} is {person}'s by its markers. Put the ID in its name, for a withdrawal to find it."
+        )
     # Nothing is kept until every measure has been scored, so that a refused file leaves no trace.
     found = []
     for measure, kind, section, score, channel in present if fits else []:
