@@ -34,7 +34,7 @@ def other_holder(address: str) -> str | None:
 
 def _opened(process: Path) -> list[str]:
     names = []
-    for handle in (process / "fd").iterdir():
+    for handle in os.scandir(process / "fd"):
         with suppress(OSError):  # It was closed meanwhile.
-            names.append(str(handle.readlink()))
+            names.append(os.readlink(handle))  # noqa: PTH115 (three times as fast)
     return names

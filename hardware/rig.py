@@ -6,6 +6,7 @@ from collections.abc import Iterator
 from contextlib import AbstractContextManager, ExitStack, closing, contextmanager, nullcontext, suppress
 from dataclasses import dataclass, field
 from functools import partial
+from typing import TYPE_CHECKING
 
 from feargen.hardware import sound as sound_card
 from feargen.hardware.clock import Clock
@@ -18,8 +19,9 @@ from feargen.hardware.sources import CardSource, LineSource, Source
 from feargen.hardware.speaker import Speaker, Waveform
 from feargen.hardware.stimulator import Stimulator
 from feargen.locks import sole_owner
-from feargen.stimuli.noise import white_noise
-from feargen.stimuli.sounds import SoundFile
+
+if TYPE_CHECKING:
+    from feargen.stimuli.sounds import SoundFile
 
 PROBE, OUTCOME = "probe", "outcome"
 
@@ -136,6 +138,8 @@ def own_port(settings: PortSettings) -> AbstractContextManager[None]:
 
 def card_sounds(settings: RigSettings, probe_s: float, sound: SoundFile | None) -> dict[str, Waveform]:
     """What this rig plays from its sound card, each at its volume."""
+    from feargen.stimuli.noise import white_noise  # NumPy is slow to import, and `rig check` needs none.
+
     sounds: dict[str, Waveform] = {}
     if settings.startle.source == "sound":
         sounds[PROBE] = lambda rate_hz: settings.startle.volume * white_noise(probe_s, rate_hz)

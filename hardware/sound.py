@@ -1,15 +1,19 @@
 """The sound card, through Psychtoolbox, which starts a sound on the sample."""
 
+from __future__ import annotations
+
+import io
 import sys
 import time
-from contextlib import suppress
-from typing import Any
-
-import numpy as np
+from contextlib import redirect_stdout, suppress
+from typing import TYPE_CHECKING, Any
 
 from feargen.errors import FeargenError, name_some
 from feargen.hardware import INSTALL_LAB
 from feargen.hardware.speaker import Waveform
+
+if TYPE_CHECKING:
+    import numpy as np
 
 _WASAPI = 13  # The only Windows interface that keeps time.
 _PLAYBACK, _MIXER = 1, 8
@@ -32,7 +36,7 @@ def find_speaker(name: str) -> dict[str, Any]:
     return outputs[name]
 
 
-def open_speaker(name: str, sounds: dict[str, Waveform]) -> "SoundCard":
+def open_speaker(name: str, sounds: dict[str, Waveform]) -> SoundCard:
     """Open one of `list_speakers`, with these sounds ready to play. Only one can be open at a time."""
     device = find_speaker(name)
     try:
@@ -105,8 +109,8 @@ class SoundCard:
 def _for_channels(samples: np.ndarray, channels: int) -> np.ndarray:
     columns = samples.reshape(len(samples), -1)
     if columns.shape[1] == channels:
-        return np.ascontiguousarray(columns)
-    return np.repeat(columns.mean(axis=1, keepdims=True), channels, axis=1)
+        return columns.copy(order="C")
+    return columns.mean(axis=1, keepdims=True).repeat(channels, axis=1)
 
 
 def _outputs() -> dict[str, dict[str, Any]]:
@@ -114,7 +118,8 @@ def _outputs() -> dict[str, dict[str, Any]]:
     try:
         # Psychtoolbox lists the devices once, and sees one that was plugged in later only after a full close.
         _psychtoolbox().PsychPortAudio("Close")
-        devices = audio.get_devices(_WASAPI if sys.platform == "win32" else None)
+        with redirect_stdout(io.StringIO()):  # It would print its own usage with the error.
+            devices = audio.get_devices(_WASAPI if sys.platform == "win32" else None)
     except Exception as error:  # Without any sound device it raises, and nothing narrower.
         raise FeargenError("No speaker was found. Plug one in, and check that it plays a sound.") from error
     return {device["DeviceName"]: device for device in devices or [] if device["NrOutputChannels"]}

@@ -2,14 +2,15 @@
 
 from collections.abc import Callable
 from contextlib import suppress
-from typing import Protocol
-
-import numpy as np
+from typing import TYPE_CHECKING, Protocol
 
 from feargen.errors import FeargenError
 from feargen.hardware.clock import Clock
 from feargen.hardware.health import Loss
 from feargen.hardware.lines import OVERDUE_S, Delivery
+
+if TYPE_CHECKING:
+    import numpy as np
 
 # Makes a sound's samples, for one channel or with a column for each, at the device's rate in Hz.
 type Waveform = Callable[[int], np.ndarray]

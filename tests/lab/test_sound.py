@@ -55,7 +55,7 @@ def pool(sound_env):
 @pytest.fixture
 def record(pool, sound_env, tmp_path):
     def record(action, volume=1.0):
-        """The left channel, from its first sound to its last."""
+        """The left channel without its silences, which a busy machine also puts inside a sound."""
         path = tmp_path / "recording"
         command = [
             "parec",
@@ -68,7 +68,8 @@ def record(pool, sound_env, tmp_path):
         with path.open("wb") as file, running(command, env=sound_env, stdout=file):
             until(lambda: path.stat().st_size, "the recorder")
             pool.submit(play, action, volume).result(PATIENCE_S)
-        return np.trim_zeros(np.fromfile(path, np.float32)[::2])
+        left = np.fromfile(path, np.float32)[::2]
+        return left[left != 0]
 
     return record
 
@@ -88,7 +89,6 @@ def test_stop_cancels_a_probe_that_has_not_begun(record):
 
 def test_the_meters_noise_has_the_level_of_a_probe(record):
     sound = record(noise, volume=0.5)
-    sound = sound[sound != 0]
     assert len(sound) > 0.2 * RATE_HZ
     assert sound.std() == pytest.approx(0.5 * white_noise(0.05, RATE_HZ).std(), rel=0.03)
 

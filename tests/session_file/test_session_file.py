@@ -98,7 +98,7 @@ def test_rows_can_be_read_while_the_session_runs_and_never_cross_a_sector(tmp_pa
     session = read_session(log.path)
     assert session.trials[1][["onset_s", "perceived_rt_s"]].item() == (1.5, 0.5)
     assert (session.ending, session.finished, session.header.arm) == ("crashed", False, "größer")
-    with h5py.File(log.path) as file:
+    with h5py.File(log.path, locking=False) as file:
         for name in COLUMNS.keys() - {"ratings"}:
             assert (file[name].id.get_offset() % 512, 512 % file[name].dtype.itemsize) == (0, 0)
     log.close()

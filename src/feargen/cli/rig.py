@@ -66,7 +66,7 @@ def timing(
     file: RigFile, trials: Annotated[int, typer.Option(metavar="N", help="How many short trials.")] = 30
 ) -> None:
     """Measure flips and triggers, with nobody connected."""
-    from feargen.workflows.rig_checks import measure_timing
+    from feargen.workflows.rig_timing import measure_timing
 
     typer.echo(measure_timing(file, _confirm, trials))
 

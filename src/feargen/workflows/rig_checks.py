@@ -1,9 +1,7 @@
 """Setting up and testing a rig, with nobody connected."""
 
-import tempfile
 from collections.abc import Callable
-from contextlib import closing, suppress
-from dataclasses import replace
+from contextlib import closing
 from datetime import date
 from pathlib import Path
 
@@ -11,29 +9,20 @@ from serial.tools.list_ports import comports
 
 from feargen.errors import FeargenError
 from feargen.experiment import window
-from feargen.experiment.console import Paused, Stopped
 from feargen.experiment.preflight import enforce, find_absent_parts, find_problems, require_lab_extra
-from feargen.experiment.provenance import make_header, make_setup
-from feargen.experiment.screen import Fixation
 from feargen.experiment.signals import deferred_signals
-from feargen.experiment.station import Station
-from feargen.experiment.summary import aligned, timing_rows
-from feargen.experiment.trial import Trial
 from feargen.hardware.clock import RealClock
 from feargen.hardware.lines import Delivery
 from feargen.hardware.ports import driver_names, find_driver
-from feargen.hardware.rig import OUTCOME, PROBE, card_sounds, open_card, open_lines, open_rig
+from feargen.hardware.rig import OUTCOME, PROBE, card_sounds, open_card, open_lines
 from feargen.hardware.rig_editing import update_rig
 from feargen.hardware.rig_file import NO_PORT, RigSettings, load_rig
 from feargen.hardware.sound import list_speakers
-from feargen.protocols import Protocol, Schedule, load_protocol, make_schedule, parse_protocol
-from feargen.session_file import SessionLog, read_session
-from feargen.workflows.run import open_console
+from feargen.protocols import Protocol, load_protocol
 
-_MOST_TRIALS = 1000
 _NOISE_BURSTS = 5
 _NOISE_LOOP_S = 5.0
-_NOBODY = (
+NOBODY = (
     "Check that NOBODY is connected to the stimulator or wears the headphones, and that its output is OFF."
 )
 
@@ -115,7 +104,7 @@ def measure_noise(
             "To measure a protocol's sound file, add --protocol."
         )
     hint = " The sound will repeat: note the highest reading." if sound else ""
-    confirm(f"{_NOBODY} Put the meter where the ear will be.{hint}")
+    confirm(f"{NOBODY} Put the meter where the ear will be.{hint}")
     values: dict[str, object] = {"measured_sha256": sound.sha256} if sound else {}
     if sound or settings.startle.source == "sound":
         with closing(open_card(settings, card_sounds(settings, _NOISE_LOOP_S, sound))) as card:
@@ -156,7 +145,7 @@ def pulse_each_line(rig: Path | str, confirm: Callable[[str], None]) -> None:
         f"line {line}{wired.get(line, '')}": 1 << (line - 1) for line in range(1, settings.port.box.lines + 1)
     }
     tests |= {f"marker {name} = {code}": code for name, code in settings.markers.codes.items()}
-    confirm(_NOBODY)
+    confirm(NOBODY)
     with open_lines(settings.port, RealClock()) as lines:
         for name, bits in tests.items():
             confirm(f"Next: one {settings.port.high_s * 1000:g} ms pulse of {name}.")
@@ -166,45 +155,3 @@ def pulse_each_line(rig: Path | str, confirm: Callable[[str], None]) -> None:
             if signals:
                 raise KeyboardInterrupt
         confirm("That was the last. If you turned the stimulator's output on, turn it OFF.")
-
-
-def measure_timing(rig: Path | str, confirm: Callable[[str], None], trials: int = 30) -> str:
-    """Run short trials, each with a shock trigger and a probe, and describe how punctual they were."""
-    require_lab_extra()
-    settings, protocol = load_rig(rig), load_protocol("simple")
-    shocks = settings.has_stimulator
-    most = settings.stimulator.max_shocks if shocks else _MOST_TRIALS
-    if not 1 <= trials <= most:
-        reason = ", the rig's stimulator.max_shocks" if shocks else ""
-        raise FeargenError(f"Give 1 to {most} trials{reason}.")
-    # One second in place of ten.
-    protocol = parse_protocol(
-        protocol.text.replace("_rating_s = 5.0", "_rating_s = 0.5").replace("[6.0, 9.0]", "[0.75, 0.75]"),
-        "simple",
-    )
-    shocked = next(trial for trial in make_schedule(protocol, 0, protocol.arms[0]).trials if trial.shock)
-    interval_s = max(0.5, settings.stimulator.min_gap_s)
-    planned = tuple(
-        replace(shocked, number=number, shock=shocks, probe_s=0.75, interval_s=interval_s)
-        for number in range(1, trials + 1)
-    )
-    header = make_header(protocol, Schedule(0, protocol.arms[0], planned), "timing")
-    confirm(f"{_NOBODY} {trials} {'shock triggers and probes' if shocks else 'trials'} follow.")
-    with (
-        tempfile.TemporaryDirectory() as folder,
-        open_console(settings, protocol, banner="Timing test: nobody may be connected") as console,
-        open_rig(settings, console.clock, protocol.probe.duration_s) as devices,
-    ):
-        path, clock = Path(folder) / "timing.h5", console.clock
-        with closing(
-            SessionLog.create(path, header, planned, make_setup(settings, clock), clock.now())
-        ) as log:
-            station = Station(protocol, console, devices, log)
-            devices.stimulator.level_ma = 0.0
-            with suppress(Paused, Stopped):
-                onset_s = console.screen.show(Fixation()) + 1
-                for trial in planned:
-                    onset_s = Trial(station, trial).run(onset_s)
-        session = read_session(path)
-    sent = {"Shock triggers": f"{(session.trials['pulses_sent'] > 0).sum()} of {trials} sent"}
-    return aligned((sent if shocks else {}) | timing_rows(session))
