@@ -1,7 +1,8 @@
 """Run every analysis that a report shows. Nothing here draws or words anything."""
 
-from collections.abc import Iterable
+from collections.abc import Callable, Iterable
 from dataclasses import dataclass, replace
+from functools import partial
 from pathlib import Path
 from typing import Any
 
@@ -15,7 +16,7 @@ from feargen.analysis.summaries.perception import Perception, summarise_percepti
 from feargen.analysis.summaries.sample import Sample, summarise_sample
 from feargen.analysis.tables import Source, StudyRecord, read_record
 from feargen.analysis.tables.measures import EXPECTANCY
-from feargen.errors import collect_notes, name_some, note
+from feargen.errors import TooLittleDataError, collect_notes, name_some, note
 
 type Table = str | Path | pd.DataFrame
 
@@ -105,19 +106,18 @@ def analyse_study(
         record = read_record(
             inputs, mapping=mapping, pool=pool, covariates=covariates, scores=scores, allow_means=True
         )
-        outcomes = {
-            name: fit_gradients(
-                record,
-                covariate=covariate,
-                factor=factor,
-                within=within,
-                outcome=name,
-                curves=curves,
-                seed=options.seed,
-            )
-            for name in _chosen_outcomes(record, outcome)
-        }
-        first = next(iter(outcomes.values()))
+        analyse = partial(
+            fit_gradients,
+            record,
+            covariate=covariate,
+            factor=factor,
+            within=within,
+            curves=curves,
+            seed=options.seed,
+        )
+        first_name, *further = _chosen_outcomes(record, outcome)
+        first = analyse(outcome=first_name)
+        outcomes = {first_name: first} | _further_outcomes(analyse, further, set(notes))
         if formula is None and first.covariate:
             formula = f"C(`{first.covariate}`)" if factor else f"`{first.covariate}`"
         elif formula is None and (covariates is not None or covariate):
@@ -136,6 +136,24 @@ def _chosen_outcomes(record: StudyRecord, outcome: str | Iterable[str]) -> list[
     names = [outcome] if isinstance(outcome, str) else list(outcome)
     names = names or sorted(outcome_names(record), key=lambda name: name != EXPECTANCY)
     return list(dict.fromkeys(record.outcome(name).name for name in names)) or [record.outcome().name]
+
+
+def _further_outcomes(
+    analyse: Callable[..., GradientResults], names: list[str], said: set[str]
+) -> dict[str, GradientResults]:
+    """Those with a gradient come first. Their notes say which outcome they are about."""
+    outcomes = {}
+    for name in names:
+        try:
+            with collect_notes(quiet=True):
+                outcomes[name] = results = analyse(outcome=name)
+        except TooLittleDataError as reason:
+            note(f"The outcome {name} is left out. {reason}")
+            continue
+        for text in results.notes:
+            if text not in said:
+                note(f"{results.outcome_label}: {text}")
+    return dict(sorted(outcomes.items(), key=lambda item: item[1].stimulus_means.empty))
 
 
 def _scoring(scores: Table | list[Table] | None, participants: list[str]) -> list[str]:

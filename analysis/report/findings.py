@@ -10,6 +10,7 @@ import pandas as pd
 from feargen.analysis.gradients import GradientResults
 from feargen.analysis.gradients.between import is_number
 from feargen.analysis.gradients.cells import MINUS, PLUS, TEST
+from feargen.records import HABITUATION, REACQUISITION
 
 SIGNIFICANT = 0.05
 # Tests come from models fixed in advance, and not from the one that the data happen to favour.
@@ -47,8 +48,11 @@ class Course:
 
 @dataclass(frozen=True)
 class PhaseFindings:
+    """`cs_differences` is the CS+ minus the CS− at each time."""
+
     name: str
     courses: list[Course]
+    cs_differences: pd.Series
     effects: Verdict
 
     @property
@@ -175,6 +179,17 @@ class OutcomeFindings:
         return [self._phase(str(name), own) for name, own in means.groupby("analysis", sort=False)]
 
     @property
+    def main_phases(self) -> list[PhaseFindings]:
+        """Those for the first screen. A return of fear says more than the phase in which it shows."""
+        returns = [each.name for each in self.phases if each.name.startswith("return of fear")]
+        return [
+            each
+            for each in self.phases
+            if not each.name.startswith((HABITUATION, REACQUISITION))
+            and not any(name.endswith(f" to {each.name}") for name in returns)
+        ]
+
+    @property
     def changes(self) -> list[Test]:
         """Of the indices between sessions."""
         return _adjusted(self.results.contrasts.query("family == 'change between sessions'"), "contrast")
@@ -199,7 +214,11 @@ class OutcomeFindings:
                 change = next((t for t in contrasts if t["label"] == label and t["kind"] == "everyone"), None)
                 courses.append(Course(stimulus, first["mean"], last["mean"], change))
         tests = anova_tests(self.results.phase_anova[self.results.phase_anova["analysis"] == name])
-        return PhaseFindings(name, courses, Verdict(tests, _clear_labels(contrasts, "the contrast {}")))
+        by_cs = means.pivot_table(index="time_label", columns="stimulus", values="mean", sort=False)
+        differences = by_cs.reindex(columns=[PLUS, MINUS]).diff(-1, axis=1)[PLUS].dropna()
+        return PhaseFindings(
+            name, courses, differences, Verdict(tests, _clear_labels(contrasts, "the contrast {}"))
+        )
 
     def _contrasts(self, analysis: str, condition: str = "kind == kind") -> list[Test]:
         contrasts = self.results.contrasts

@@ -15,7 +15,7 @@ from feargen.analysis.summaries.mechanisms import GroupCurves, group_curves
 from feargen.analysis.summaries.predictive import PredictiveCheck, predictive_check
 from feargen.analysis.tables import StudyRecord
 from feargen.analysis.tables.measures import EXPECTANCY
-from feargen.errors import TooLittleDataError, collect_notes, if_supported, note
+from feargen.errors import TooLittleDataError, collect_notes, if_supported, keep_notes, note
 
 MODELS = ("robust", "paper")
 # How many standard errors make a model's lead in prediction clear.
@@ -143,7 +143,10 @@ def _fit_both(
     for model in MODELS:
         try:
             announce = named_progress(progress, f"Model {model}{variant}")
-            fits[model] = fit_record(record, replace(options, model=model), announce)
+            with collect_notes() as notes:
+                keep_notes(record.notes)
+                fit = fit_record(record, replace(options, model=model), announce)
+            fits[model] = replace(fit, notes=notes)
         except TooLittleDataError as error:
             note(f"The mixture model{variant} was not fitted. {error}")
             return fits, str(error)

@@ -44,9 +44,10 @@ def unguard_text(cell: Any) -> Any:
 
 def write_table(table: pd.DataFrame, path: Path, **to_csv: Any) -> None:
     """Write a CSV file in which text stays text when a spreadsheet opens it."""
-    guarded = table.copy()
+    guarded = table.copy(deep=False)
     for column in table.select_dtypes(exclude=["number", "bool"]):
-        guarded[column] = table[column].astype(object).map(guard_text)
+        if any(guard_text(cell) is not cell for cell in table[column].unique()):
+            guarded[column] = table[column].astype(object).map(guard_text)
     guarded.rename(columns=guard_text).to_csv(path, index=False, lineterminator="\n", **to_csv)
 
 
