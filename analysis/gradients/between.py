@@ -25,12 +25,13 @@ class Between:
     @classmethod
     def of(cls, u: pd.Series | None, people: pd.Index) -> Self:
         ones = np.ones((len(people), 1))
-        if u is None or u[people].nunique() < 2:
+        if u is None or (u := u.reindex(people)).nunique() < 2:
             return cls(ones, {}, {})
-        u = u[people]
         if is_number(u):
-            one_apart = (np.array([1, 0.5 / u.std()]), np.array([1, -0.5 / u.std()]))
-            return cls(np.c_[ones, (u - u.mean()) / u.std()], {}, {f"slope of {u.name}": one_apart})
+            values = u.to_numpy(float)
+            one_apart = (np.array([1, 0.5 / values.std()]), np.array([1, -0.5 / values.std()]))
+            matrix = np.c_[ones, (values - values.mean()) / values.std()]
+            return cls(matrix, {}, {f"slope of {u.name}": one_apart})
         codes, names = pd.factorize(u, sort=True)
         rows = sum_coding(len(names))
         groups = dict(zip(names, rows, strict=True))

@@ -85,7 +85,7 @@ def read_gradients(record: StudyRecord, outcome: str, within: Iterable[str], sig
     )
     if record.means is not None:
         role = np.where(table["d"] == 0, CS_PLUS, TEST_STIMULUS)
-        test = _test(rows.assign(position=table["d"], role=role, design=0), factors, [])
+        test = _test(rows.assign(position=table["d"], role=role, design=0), outcome, factors, [])
         if test.rows.duplicated(["participant", "position", *test.factors]).any():
             note("Some people have several rows at one d. The ANOVA and the indices use their mean.")
         return GradientData(
@@ -96,7 +96,7 @@ def read_gradients(record: StudyRecord, outcome: str, within: Iterable[str], sig
     placed = rows.assign(**places, **table.filter(["stimulus_class", "stimulus"]))
     placed = placed[places["position"].notna()]
     in_test = _in_test(placed)
-    test = _test(placed.assign(y=placed["y"].where(in_test)), factors, ["session", "phase"])
+    test = _test(placed.assign(y=placed["y"].where(in_test)), outcome, factors, ["session", "phase"])
     side = np.sign(places["cs_minus_side"].sum())
     sides = {0: _BY_VALUE, 1: _BY_CS_MINUS, -1: _BY_CS_MINUS[::-1]}[side]
     return GradientData(test, rows, [name for name in columns if name != "phase"], sides, signed, simulated)
@@ -114,14 +114,14 @@ def _in_test(trials: pd.DataFrame) -> pd.Series:
     return in_test
 
 
-def _test(rows: pd.DataFrame, asked: list[str], occasions: list[str]) -> Analysis:
+def _test(rows: pd.DataFrame, outcome: str, asked: list[str], occasions: list[str]) -> Analysis:
     """A test that people took on several `occasions` gets these as factors, asked for or not."""
     people = pd.Index(rows["participant"].unique())
     rated = rows[rows["y"].notna()]
     if len(rated) and len(unrated := people.difference(rated["participant"].unique(), sort=False)):
         note(
             f"Participant {name_some(unrated)} is left out of the gradient analyses: "
-            "no rating in the generalization phase."
+            f"no {outcome} in the generalization phase."
         )
     parts = [name for name in asked if name in PARTS and name not in rated]
     columns = list(varying(rated, [name for name in asked if name not in parts]))

@@ -15,6 +15,7 @@ from feargen.records import (
     GENERALIZATION,
     HABITUATION,
     PRACTICE,
+    REACQUISITION,
     RECALL,
     REINSTATEMENT,
 )
@@ -32,7 +33,7 @@ def phase_analyses(trials: pd.DataFrame, factors: Sequence[str], test: list[Anal
         rows["session"] = as_levels(rows["session"])
     stimulus = pd.Index([CS_PLUS, CS_MINUS]).get_indexer(rows["role"])
     rows["stimulus"] = pd.Categorical.from_codes(stimulus, [PLUS, MINUS])
-    rows = rows[(stimulus >= 0) & (rows["phase"] != PRACTICE)]
+    rows = rows[(stimulus >= 0) & ~rows["phase"].isin([PRACTICE, REACQUISITION])]
     time = "presentation" if "time" in factors else "time"
     if _is_once_a_phase(rated := with_values(rows)):
         own = varying(rated.assign(participant=rated.groupby(["participant", "stage"]).ngroup()), factors)

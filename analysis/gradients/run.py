@@ -102,10 +102,12 @@ def fit_gradients(
 
         tables: Tables = defaultdict(list, stimulus_means=_with_covariate(data.means(), u))
         if test.rows.empty:
-            note("All gradient analyses are left out: nobody has a rating in the generalization phase.")
+            note(f"The gradients of {measure.name} are left out: nobody has it in the generalization phase.")
         else:
             tables |= _models(data, record, u, _listed(formula), methods)
+        groups = None if compared is None else as_shown(compared)
         for analysis in _in_order_of_time(data):
+            tables["means"] += mean_rows(analysis, groups)
             _add_tests(tables, analysis, compared)
         if not tables["means"]:
             raise TooLittleDataError(f"There is nothing to analyse. {' '.join(notes)}")
@@ -118,7 +120,7 @@ def fit_gradients(
         **as_frames(tables, test.factors),
         outcome=measure,
         covariate=None if u is None else str(u.name),
-        groups=pd.Series(dtype=str) if compared is None else as_shown(compared),
+        groups=pd.Series(dtype=str) if groups is None else groups,
         within=test.factors,
         sides=data.sides,
         participants=record.participants,
@@ -154,7 +156,11 @@ def _models(
             f"Distance keeps the side of the CS+, so distance × {u.name} in the mixed models is a test of "
             "tilt and not of width. The tests of shape cover both."
         )
-    designs = mixed_designs(with_values(cells.dropna()), within, formulas, record.variables)
+    rows = with_values(cells.dropna())
+    if u is not None and rows["u"].nunique() < 2:
+        note(f"Models 3, 6 and 7 are left out: the people with a gradient do not differ in {u.name}.")
+        rows = with_values(cells.drop(columns="u"))
+    designs = mixed_designs(rows, within, formulas, record.variables)
     tables = mixed_tables(designs, methods, within, None if u is None else str(u.name))
     return tables | ({"cell_means": cells} if within else {})
 
@@ -168,7 +174,6 @@ def _in_order_of_time(data: GradientData) -> list[Analysis]:
 
 
 def _add_tests(tables: Tables, analysis: Analysis, u: pd.Series | None) -> None:
-    tables["means"] += mean_rows(analysis, None if u is None else as_shown(u))
     with if_supported(anova_name(analysis)):
         cells = complete_cases(analysis, u)
         tables["anova" if analysis.name == TEST else "phase_anova"] += anova_rows(analysis, cells, u)

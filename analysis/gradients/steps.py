@@ -66,7 +66,9 @@ def _codes(trials: pd.DataFrame, column: str) -> pd.Series:
 def _cs_plus(trials: pd.DataFrame, unit: pd.Series) -> pd.Series:
     values = trials["physical"].where(trials["role"] == CS_PLUS).groupby(unit)
     lowest, highest = values.transform("min"), values.transform("max")
-    return lowest.where(highest - lowest <= SAME_STIMULUS * np.ptp(trials["physical"].dropna()))
+    return lowest.where(
+        highest - lowest <= SAME_STIMULUS * (trials["physical"].max() - trials["physical"].min())
+    )
 
 
 def _note_unplaced(trials: pd.DataFrame, unplaced: pd.Series) -> None:

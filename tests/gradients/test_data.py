@@ -7,7 +7,7 @@ import pytest
 from feargen.analysis.gradients import fit_gradients, gradient_table
 from feargen.errors import FeargenError
 from feargen.protocols import load_protocol
-from tests.gradients.simulated import DIAMETERS_MM, gradients, noted, trials
+from tests.gradients.simulated import DIAMETERS_MM, gradients, noted, study, trials
 from tests.study.sessions import write_session
 
 
@@ -105,7 +105,7 @@ def test_classes_are_pooled_and_named():
 def test_a_circle_is_counted_the_short_way_and_mirrored_around_its_opposite_point():
     angles = np.arange(8) * 45
     people = [trials("A", angles, cs_plus=7, cs_minus=1), trials("B", angles, cs_plus=2, cs_minus=0)]
-    results = fit_gradients(pd.concat(people).assign(period=360, span=315))
+    results = fit_gradients(pd.concat(people).assign(session=1, period=360, span=180))
     assert list(results.stimulus_means["position"]) == [*range(-3, 5)] * 2
     assert list(results.stimulus_means["y"]) == [5, 6, 7, 8, 1, 2, 3, 4, 6, 5, 4, 3, 2, 1, 8, 7]
     assert results.sides == ("away from the CS−", "towards the CS−")
@@ -118,3 +118,11 @@ def test_each_pair_counts_from_its_own_cs_plus():
         *(["x", d, 1 + d] for d in range(3)),
         *(["y", d, 3 - d] for d in range(3)),
     ]
+
+
+def test_a_group_that_never_reached_the_test_gives_no_model_of_groups():
+    table = study(8).assign(u=lambda t: np.where(t["participant"] > "P6", "stopped", "stayed"))
+    results = fit_gradients(table.query("u == 'stayed' or role == 'CS+' and trial < 3"), method="reml")
+    assert set(results.models["model"]) <= {1, 2, 4, 5}
+    assert set(results.anova["grouping"]) == {"none"}
+    assert results.shape.empty

@@ -14,6 +14,7 @@ from feargen.cli.options import (
     Seed,
     Within,
 )
+from feargen.errors import collect_notes
 
 app = typer.Typer()
 
@@ -67,21 +68,22 @@ def gradients(
         inputs, mapping=mapping, pool=pool, covariates=covariates, scores=scores, allow_means=True
     )
     names = dict.fromkeys(record.outcome(name).name for name in outcome or []) or [record.outcome().name]
-    results = [
-        fit_gradients(
-            record,
-            covariate=covariate,
-            factor=factor,
-            within=within or (),
-            outcome=name,
-            method=method,
-            formula=formula or (),
-            signed=signed,
-            curves=curves,
-            seed=seed,
-        )
-        for name in names
-    ]
+    with collect_notes():  # So that a note on several outcomes is printed once.
+        results = [
+            fit_gradients(
+                record,
+                covariate=covariate,
+                factor=factor,
+                within=within or (),
+                outcome=name,
+                method=method,
+                formula=formula or (),
+                signed=signed,
+                curves=curves,
+                seed=seed,
+            )
+            for name in names
+        ]
     save_outcomes(results, out)
     for each in results:
         typer.echo(f"{each.summary()}\n")
