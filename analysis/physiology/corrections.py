@@ -60,7 +60,9 @@ class Correction:
 
 
 def read_corrections(path: Path, everyone: Collection[str]) -> list[Correction]:
-    if not path.exists() or len(read_text(path).replace(",", " ").replace(";", " ").strip().splitlines()) < 2:
+    lines = read_text(path).lower().splitlines() if path.exists() else []
+    filled = [line for line in lines if line.strip(",;\t ")]
+    if not filled or (len(filled) == 1 and all(name in filled[0] for name in _NEEDED)):
         return []
     sheet = open_sheet(path, COLUMNS)
     if not sheet.has(_NEEDED):

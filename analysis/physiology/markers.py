@@ -75,7 +75,7 @@ def pulses(channel: Channel, *, is_named: bool = False) -> list[Marker]:
 def _is_restless(samples: np.ndarray, is_named: bool) -> bool:
     """A channel that is known to hold markers gets the benefit of the doubt."""
     changing = np.count_nonzero(samples[1:] != samples[:-1]) / len(samples)
-    return changing > _MOST_CHANGING * (10 if is_named else 1)
+    return bool(changing > _MOST_CHANGING * (10 if is_named else 1))
 
 
 def _two_levels(samples: np.ndarray) -> np.ndarray:

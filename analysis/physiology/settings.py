@@ -21,7 +21,7 @@ def _rising(pair: tuple[float, float]) -> tuple[float, float]:
 
 Positive = Annotated[float, Field(gt=0)]
 NotNegative = Annotated[float, Field(ge=0)]
-Range = Annotated[tuple[Positive, Positive], Strict(False), AfterValidator(_rising)]
+Range = Annotated[tuple[NotNegative, NotNegative], Strict(False), AfterValidator(_rising)]
 Names = Annotated[
     tuple[str, ...],
     Strict(False),
@@ -57,6 +57,8 @@ class StartleRules(Section):
     def _is_possible(self) -> Self:
         if not 20 <= self.onset_ms[1] <= self.latest_peak_ms:
             raise ValueError("onset_ms must end between 20 and latest_peak_ms; both are in milliseconds")
+        if self.onset_ms[0] + 10 > self.onset_ms[1]:
+            raise ValueError("onset_ms must span at least 10")
         if not 5 <= self.band_hz[0] <= 100:
             raise ValueError("band_hz must start between 5 and 100")
         return self

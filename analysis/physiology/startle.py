@@ -20,6 +20,7 @@ from feargen.analysis.physiology.responses import (
     response_table,
 )
 from feargen.analysis.physiology.settings import StartleRules
+from feargen.errors import FeargenError
 from feargen.settings import validate
 
 LEAST_RATE_HZ = 250
@@ -92,6 +93,7 @@ def find_blinks(
     raw = signal_uv.take(len(signal_uv) - 1 - np.abs(len(signal_uv) - 1 - np.abs(at)), mode="clip").astype(
         float
     )
+    _check_raw(raw)
     faults = _faults(raw, (times_s >= first_s) & (times_s <= last_s), signal_uv)
     envelopes, hums_uv = _envelopes(np.nan_to_num(raw, posinf=0, neginf=0), times_s, rate_hz, settings)
 
@@ -117,6 +119,15 @@ def find_blinks(
             trace=np.interp(shown_s, times_s, response.trace).astype(np.float32),
         )
     return Blinks(responses, noise_uv, hum_uv)
+
+
+def _check_raw(epochs: np.ndarray) -> None:
+    """Band-passing EMG that the amplifier has already rectified would leave little of a blink."""
+    known = epochs[np.isfinite(epochs).all(axis=1)]
+    if len(known) and known.min() >= 0 and 0 < np.median(known) < np.median(known.max(axis=1)) / 4:
+        raise FeargenError(
+            "This EMG never goes below zero and rests near it, so it is already rectified. Give raw EMG."
+        )
 
 
 def _faults(raw: np.ndarray, window: np.ndarray, signal_uv: np.ndarray) -> np.ndarray:
@@ -182,7 +193,7 @@ def _blink(
     # Activity that is slight beside the blink does not change its score.
     ahead = (ms >= -settings.baseline_ms) & (ms < earliest_ms - 100 / settings.smoothing_hz)
     rejected = ""
-    if envelope[ahead].max() - level_uv > max(1.5 * least_uv, threshold_uv):
+    if envelope[ahead].max(initial=0) - level_uv > max(1.5 * least_uv, threshold_uv):
         rejected = "blink before the window"
     elif baseline_uv > max(settings.noisy_baseline * usual_level_uv, least_uv / 2, 0.05 * trace[peak]):
         rejected = "noisy baseline"

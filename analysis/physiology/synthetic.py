@@ -7,7 +7,6 @@ import numpy as np
 import pandas as pd
 
 from feargen.analysis.physiology.events import OFFSET, ONSET, PROBE, SHOCK, session_events, shown_trials
-from feargen.analysis.physiology.recording import reading
 from feargen.errors import FeargenError, name_some
 from feargen.records import CS_MINUS, CS_PLUS, HABITUATION, PRACTICE
 from feargen.session_file import Session, read_session
@@ -38,8 +37,10 @@ def write_recordings(sessions: Iterable[Path | str], out: Path | str, *, gradien
     targets = {Path(path): Path(out) / f"{Path(path).stem}.edf" for path in sessions}
     if present := [target for target in targets.values() if target.exists()]:
         raise FeargenError(f"Nothing was overwritten: {name_some(present, 3)} exists. Choose another folder.")
-    with reading(Path("EDF files")):
+    try:
         import edfio
+    except ModuleNotFoundError as error:
+        raise FeargenError("Recordings need edfio. Install feargen with its extra `physiology`.") from error
     Path(out).mkdir(parents=True, exist_ok=True)
     for path, target in targets.items():
         session = read_session(path)

@@ -117,20 +117,22 @@ def _measure_quality(measure: str, measured: Measured) -> tuple[dict[str, object
     reasons = Counter(table["rejected"][table["rejected"] != ""])
     valid, responses = table["amplitude"].count(), (table["amplitude"] > 0).sum()
     is_non_responder = bool(responses < _NON_RESPONDER_SHARE[measure] * valid)
+    listed = "; ".join(f"{reason}: {count}" for reason, count in reasons.most_common())
     facts = {
         **measured.facts,
         "trials": len(table),
         "responses": responses,
         "rejected": reasons.total(),
         "clipped": reasons[CLIPPED],
-        "reasons": "; ".join(f"{reason}: {count}" for reason, count in reasons.most_common()),
+        "reasons": listed,
         "non_responder": is_non_responder,
     }
     checks = {
         "non-responder": is_non_responder,
         f"{reasons[NOT_RECORDED]} not recorded": reasons[NOT_RECORDED],
         f"{reasons[CLIPPED]} clipped": reasons[CLIPPED],
-        "many rejected": reasons.total() - reasons[NOT_RECORDED] > _MANY_REJECTED_SHARE * len(table),
+        f"many rejected ({listed})": reasons.total() - reasons[NOT_RECORDED]
+        > _MANY_REJECTED_SHARE * len(table),
     }
     signal = pd.Series(measured.facts)
     if measure == STARTLE:

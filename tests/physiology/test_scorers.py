@@ -17,6 +17,12 @@ def test_blinks_are_scored_through_hum_movement_and_other_blinks(shape, rate_hz)
     assert scores[kept].sum() == pytest.approx(peaks_uv[kept].sum(), rel=0.15)
 
 
+def test_rectified_emg_is_refused():
+    emg, probes_s, _, _ = blinking(np.random.default_rng(1), "bell", 10, hum_uv=0)
+    with pytest.raises(FeargenError, match="rectified"):
+        score_startle(np.abs(np.diff(emg)), 1000, probes_s)
+
+
 def test_each_spoiled_probe_has_its_reason():
     emg = np.random.default_rng(2).normal(0, 2, 30_000)
     burst = 100 * np.sin(np.arange(50) * 1.1)

@@ -253,6 +253,12 @@ def test_a_wrong_correction_is_named(study, row, words):
         score_one(study)
 
 
+def test_a_correction_without_its_header_is_not_ignored(study):
+    (study / "corrections.csv").write_text("sim001,1,1,startle,reject,,,\n")
+    with pytest.raises(FeargenError, match=r"corrections\.csv"):
+        score_one(study)
+
+
 def test_misplaced_corrections_are_not_ignored(study):
     (study / "recordings/corrections.csv").write_text(HEADER)
     with pytest.raises(FeargenError, match="Move it to"):
