@@ -1,8 +1,16 @@
+import tomllib
+
 import numpy as np
 import pytest
 
 from feargen.analysis.physiology.alignment import AlignmentError, align
+from feargen.analysis.physiology.events import session_events
 from feargen.analysis.physiology.recording import Marker
+from feargen.experiment.screen import Halt, Showing
+from feargen.hardware.rig_file import packaged_text
+from feargen.protocols import load_protocol
+from tests.experiment.bench import Bench
+from tests.hardware.emulators import make_rig
 from tests.physiology.simulated import events_of, markers_at
 
 
@@ -85,3 +93,23 @@ def test_evenly_spaced_trials_are_told_apart_by_their_codes():
         align(other, markers, 0.001)
     with pytest.raises(AlignmentError, match="several places"):
         align(own, [Marker(time_s, "1") for time_s, _ in markers if time_s > 300], 0.001)
+
+
+@pytest.mark.parametrize("protocol", ["differential", "rings"])
+def test_the_templates_markers_align_a_session_that_was_stopped_and_resumed(protocol, monkeypatch, tmp_path):
+    def stop_once(view, shown_s):
+        is_due = isinstance(view, Showing) and view.trial == 40
+        return [Halt("stop", shown_s + 1)] if is_due else None
+
+    rig = make_rig(
+        "serial-byte", tmp_path / "port", markers=tomllib.loads(packaged_text("template"))["markers"]
+    )
+    bench = Bench(monkeypatch, tmp_path, load_protocol(protocol), rig=rig, script=stop_once)
+    bench.run()
+    events = session_events(bench.run())
+    on_the_wire = [Marker(time_s * 1.0001, str(bits)) for time_s, bits in bench.box.levels[1:] if bits]
+    fit = align(events, on_the_wire, 0.001)
+    assert events["run"].max() == 2
+    assert (fit.matched, fit.surplus) == (len(events), 2)  # Each run's start has a marker too.
+    probes_s = fit.times_s[events["kind"] == "probe"]
+    assert probes_s == pytest.approx(np.array(bench.box.edges(2)) * 1.0001, abs=0.001)
