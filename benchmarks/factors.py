@@ -1,6 +1,6 @@
 """Time a results section with two factors within people beside R, and compare the numbers.
 
-    python benchmarks/factors.py [--people 40 400] [--exact]
+    python benchmarks/factors.py [--people 40 400] [--exact] [--models 2 3]
 
 The data are ../shared/data/anxiety (block, diagnostic and STAI), with people drawn again to reach each size:
 complete, and with a tenth of the cells gone for half of the people. Both sides fit Models 1-7 by REML, three
@@ -42,7 +42,9 @@ def study(people: int, with_gaps: bool) -> pd.DataFrame:
     return table
 
 
-def compare(folder: Path, table: pd.DataFrame, exact: bool) -> tuple[float, float, dict[str, float]]:
+def compare(
+    folder: Path, table: pd.DataFrame, exact: bool, models: list[int]
+) -> tuple[float, float, dict[str, float]]:
     ours, theirs = folder / "ours", folder / "r"
     theirs.mkdir()
     table.to_csv(folder / "trials.csv", index=False)
@@ -62,8 +64,9 @@ def compare(folder: Path, table: pd.DataFrame, exact: bool) -> tuple[float, floa
     our_run = measure(*FEARGEN, "gradients", folder / "trials.csv", *options, "--out", ours)
     tables = {name: pd.read_csv(ours / f"{name}.csv") for name in ("anova", "contrasts", "models")}
     tables |= {name: pd.read_csv(ours / f"{name}.csv") for name in ("coefficients", "model_tests")}
+    formulas = tables["models"].set_index("model")["formula"][models]
     optimizer = "exact" if exact else "default"
-    r_run = measure(*R, folder / "test.csv", theirs, optimizer, *tables["models"]["formula"])
+    r_run = measure(*R, folder / "test.csv", theirs, optimizer, *formulas)
     return our_run.wall_s, r_run.wall_s, differences(tables, theirs)
 
 
@@ -73,17 +76,22 @@ def main() -> None:
     parser.add_argument(
         "--exact", action="store_true", help="let lme4 search longer, and hold the mixed models to it too"
     )
+    parser.add_argument("--models", type=int, nargs="*", default=[*range(1, 8)], help="those that R fits")
     options = parser.parse_args()
     missed = False
     for people in options.people:
         for with_gaps in (False, True):
             with tempfile.TemporaryDirectory() as folder:
-                ours_s, r_s, apart = compare(Path(folder), study(people, with_gaps), options.exact)
+                ours_s, r_s, apart = compare(
+                    Path(folder), study(people, with_gaps), options.exact, options.models
+                )
             print(f"{people} people, {'cells missing' if with_gaps else 'complete'}: ", end="")
             print(f"feargen {ours_s:.2f} s, R {r_s:.2f} s, ratio {r_s / ours_s:.1f}. Largest differences:")
             print("  " + ", ".join(f"{name} {size:.0e}" for name, size in apart.items()), flush=True)
             judged = [
-                size for name, size in apart.items() if options.exact or name.startswith(("anova", "con"))
+                size
+                for name, size in apart.items()
+                if options.exact or name.startswith(("anova", "contrasts"))
             ]
             missed |= r_s < 2 * ours_s or not np.max(judged) < 1e-4
     sys.exit(int(missed))

@@ -12,8 +12,9 @@ from feargen.analysis.gradients.between import Between, is_number
 from feargen.analysis.gradients.cells import TEST, Analysis, Cells
 from feargen.analysis.gradients.covariate import split_at_median
 from feargen.analysis.gradients.effect_sizes import eta_squared_limits
+from feargen.analysis.gradients.notes import name_people
 from feargen.analysis.gradients.repeated_measures import orthonormal, repeated_measures_anova
-from feargen.errors import TooLittleDataError, if_supported, name_some, note
+from feargen.errors import TooLittleDataError, if_supported, note
 
 TIE_RULES = {"median_goes_high": True, "median_goes_low": False}
 
@@ -44,7 +45,7 @@ def complete_cases(analysis: Analysis, u: pd.Series | None) -> Cells:
     if len(incomplete := everyone.people[~everyone.is_complete]):
         note(
             f"{anova_name(analysis)} uses the {len(complete.people)} of {len(everyone.people)} people who "
-            f"{rated}, so not participant {name_some(incomplete)}."
+            f"{rated}, so not {name_people(incomplete)}."
         )
     return complete
 

@@ -3,6 +3,7 @@
 import pandas as pd
 
 from feargen.analysis.gradients.between import is_number
+from feargen.analysis.gradients.notes import name_people
 from feargen.analysis.gradients.repeated_measures import median_split
 from feargen.analysis.tables.person_variables import PersonVariables
 from feargen.errors import FeargenError, name_some, note
@@ -23,8 +24,8 @@ def choose_covariate(
         return None
     if len(missing := people.difference(u.index, sort=False)):
         note(
-            f"Participant {name_some(missing, 40)} has no {u.name} and is left out of the ANOVA and of all "
-            f"the mixed models, so that these can be compared: {len(u)} people remain.",
+            f"There is no {u.name} for {name_people(missing)}. All tests leave them out, so that the "
+            f"models can be compared: {len(u)} people remain."
         )
     return as_groups(u) if factor or u.dtype == bool else u
 
@@ -61,7 +62,6 @@ def _default_name(variables: PersonVariables) -> str | None:
     if len(in_file) == 1:
         return str(in_file[0])
     u = variables.find("u")
-    if not u:
-        choice = f" ({name_some(in_file, 20)})" if in_file else ""
-        note(f"Models 3, 6 and 7 are left out: they need a covariate, named with --covariate{choice}.")
+    if in_file and not u:
+        note(f"No covariate is used. Choose one of {name_some(in_file, 20)} with --covariate.")
     return u

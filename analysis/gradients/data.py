@@ -8,10 +8,11 @@ import numpy as np
 import pandas as pd
 
 from feargen.analysis.gradients.cells import MINUS, PLUS, TEST, Analysis, varying, with_values
+from feargen.analysis.gradients.notes import name_people
 from feargen.analysis.gradients.steps import place_trials
 from feargen.analysis.gradients.within import PARTS, as_levels, check_size, equal_parts, find_factors
 from feargen.analysis.tables import Source, StudyRecord, read_record
-from feargen.errors import name_some, note
+from feargen.errors import note
 from feargen.records import CS_MINUS, CS_PLUS, GENERALIZATION, HABITUATION, PRACTICE, TEST_STIMULUS
 
 _BY_VALUE = ("towards smaller values", "towards larger values")
@@ -119,10 +120,7 @@ def _test(rows: pd.DataFrame, outcome: str, asked: list[str], occasions: list[st
     people = pd.Index(rows["participant"].unique())
     rated = rows[rows["y"].notna()]
     if len(rated) and len(unrated := people.difference(rated["participant"].unique(), sort=False)):
-        note(
-            f"Participant {name_some(unrated)} is left out of the gradient analyses: "
-            f"no {outcome} in the generalization phase."
-        )
+        note(f"The gradients leave out {name_people(unrated)}: no {outcome} in the generalization phase.")
     parts = [name for name in asked if name in PARTS and name not in rated]
     columns = list(varying(rated, [name for name in asked if name not in parts]))
     for name in varying(rated, occasions):

@@ -12,6 +12,7 @@ from formulaic.errors import FormulaicError
 from formulaic.transforms import TRANSFORMS
 
 from feargen.analysis.gradients.designs import INTERCEPT, Columns, Design, RandomTerm, term_parts, variable_of
+from feargen.analysis.gradients.notes import name_people
 from feargen.analysis.tables.person_variables import PersonVariables
 from feargen.errors import FeargenError, name_some, note
 
@@ -33,9 +34,7 @@ def formula_design(
         for name in sorted(names - {*rows.columns, *R_FUNCTIONS}):
             values = rows["participant"].map(variables.values(name))
             if len(missing := rows.loc[values.isna(), "participant"].unique()):
-                note(
-                    f"Participant {name_some(missing)} has no {name}, so the formula '{formula}' omits them.",
-                )
+                note(f"There is no {name} for {name_people(missing)}, so the formula '{formula}' omits them.")
             rows = rows.assign(**{name: values}).dropna()
         if "y" in names:
             raise ValueError("y cannot predict itself")

@@ -15,6 +15,7 @@ from feargen.analysis.gradients.between import Between, is_number
 from feargen.analysis.gradients.contrasts import tested
 from feargen.analysis.gradients.effect_sizes import holm
 from feargen.analysis.gradients.moments import Array
+from feargen.analysis.gradients.notes import each_supported
 from feargen.errors import TooLittleDataError
 
 type Row = dict[str, Any]
@@ -22,7 +23,20 @@ type Row = dict[str, Any]
 type Meanings = tuple[str, str]
 
 
-def one_score(score: pd.Series, u: pd.Series, meanings: Meanings) -> tuple[Row, list[Row]]:
+def several_scores(
+    table: str, scores: dict[str, tuple[pd.Series, Meanings]], u: pd.Series
+) -> tuple[list[Row], list[Row]]:
+    """A corrected test of each score, by its label, and the rows of any pairs of groups."""
+    rows, pairs = [], []
+    tests = each_supported(f"the test by {u.name} of", scores, lambda label: _one_score(*scores[label], u))
+    for label, (row, by_pair) in tests.items():
+        about = {"table": table, "measure": scores[label][0].name, "label": label}
+        rows.append(about | row)
+        pairs += [about | pair for pair in by_pair]
+    return _with_holm(rows), pairs
+
+
+def _one_score(score: pd.Series, meanings: Meanings, u: pd.Series) -> tuple[Row, list[Row]]:
     """The test of a score, with its estimate. Three or more groups have their estimates by pair."""
     score = score[score.index.isin(u.index)].dropna()
     u = u[score.index]
@@ -30,7 +44,7 @@ def one_score(score: pd.Series, u: pd.Series, meanings: Meanings) -> tuple[Row, 
     if is_number(u) or u.nunique() == 2:
         return _difference(score, u, meanings), []
     pairs = [_difference(score[u.isin(pair)], u[u.isin(pair)], meanings) for pair in _pairs(u)]
-    return overall, with_holm(pairs)
+    return overall, _with_holm(pairs)
 
 
 def joint_test(scores: pd.DataFrame, u: pd.Series) -> Row:
@@ -46,7 +60,7 @@ def joint_test(scores: pd.DataFrame, u: pd.Series) -> Row:
     return {"between": u.name, "participants": len(y), "F": f, "df1": df1, "df2": df2, "p": p}
 
 
-def with_holm(rows: list[Row]) -> list[Row]:
+def _with_holm(rows: list[Row]) -> list[Row]:
     return [
         row | {"p_holm": p} for row, p in zip(rows, holm(np.array([row["p"] for row in rows])), strict=True)
     ]

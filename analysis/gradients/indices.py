@@ -6,8 +6,9 @@ import numpy as np
 import pandas as pd
 
 from feargen.analysis.gradients.cells import Analysis, cell_means
-from feargen.analysis.gradients.group_tests import Meanings, Row, one_score, with_holm
-from feargen.errors import TooLittleDataError, if_supported, name_some, note
+from feargen.analysis.gradients.group_tests import Meanings, Row, several_scores
+from feargen.analysis.gradients.notes import each_supported, name_people
+from feargen.errors import TooLittleDataError, note
 from feargen.records import CS_MINUS
 
 
@@ -41,7 +42,7 @@ def gradient_indices(test: Analysis) -> pd.DataFrame:
     indices = _indices(test, test.rows)
     for name, index in INDICES.items():
         if len(people := indices.index[indices[name].isna()]):
-            who = "everyone" if len(people) == len(indices) else f"participant {name_some(people)}"
+            who = "everyone" if len(people) == len(indices) else name_people(people)
             note(f"The index {index.label} is left out for {who}: it needs a rating of {index.needs}.")
     if not (test.rows["role"] == CS_MINUS).any() and indices["difference"].notna().any():
         note("No stimulus is marked as the CS-, so the farthest from the CS+ stand in for it in the indices.")
@@ -63,22 +64,21 @@ def reliability_rows(test: Analysis, indices: pd.DataFrame) -> list[Row]:
     if even.isna().all(axis=None):
         note("Split-half reliability is left out: it needs two or more ratings of each stimulus.")
         return []
-    rows = []
-    for index in indices.dropna(axis=1, how="all"):
-        with if_supported(f"The reliability of {INDICES[index].label}"):
-            rows.append({"index": index} | _split_half(odd[index], even[index]))
-    return rows
+    names = {INDICES[name].label: name for name in indices.dropna(axis=1, how="all")}
+    found = each_supported(
+        "the reliability of", names, lambda label: _split_half(odd[names[label]], even[names[label]])
+    )
+    return [{"index": names[label]} | row for label, row in found.items()]
 
 
 def index_tests(indices: pd.DataFrame, u: pd.Series) -> tuple[list[Row], list[Row]]:
     """A row for each index, and the rows of any pairs of groups."""
-    rows, pairs = [], []
-    for name in indices.dropna(axis=1, how="all"):
-        with if_supported(f"The test of the index {INDICES[name].label}"):
-            row, by_pair = one_score(indices[name], u, INDICES[name].meanings)
-            rows.append(row | {"index": name, "label": INDICES[name].label})
-            pairs += [pair | {"table": "index_tests", "measure": name} for pair in by_pair]
-    return with_holm(rows), pairs
+    scores = {
+        INDICES[name].label: (indices[name], INDICES[name].meanings)
+        for name in indices.dropna(axis=1, how="all")
+    }
+    rows, pairs = several_scores("index_tests", scores, u)
+    return [row | {"index": row["measure"]} for row in rows], pairs
 
 
 def _indices(test: Analysis, rows: pd.DataFrame) -> pd.DataFrame:

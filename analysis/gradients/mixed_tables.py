@@ -8,8 +8,9 @@ import pandas as pd
 from feargen.analysis.gradients.comparisons import deviance_tests, variance_explained
 from feargen.analysis.gradients.designs import INTERCEPT, PAPER_MODELS, Design, term_parts
 from feargen.analysis.gradients.fits import METHODS, Fit, fit_design
+from feargen.analysis.gradients.notes import each_supported
 from feargen.analysis.tables.person_variables import PersonVariables
-from feargen.errors import if_supported, name_some, note
+from feargen.errors import name_some, note
 
 
 def mixed_designs(
@@ -62,15 +63,11 @@ def _label(term: str, covariate: str | None) -> str:
 
 
 def _fit_all(designs: dict[int, Design], methods: Sequence[str]) -> list[Fit]:
-    fits = []
-    for number, design in designs.items():
-        with if_supported(f"Model {number}"):
-            fits += fit_design(number, design, methods)
-    if singular := [f"Model {fit.model} ({fit.method})" for fit in fits if fit.result.singular[0]]:
-        note(
-            f"Singular fit of {name_some(singular, 20)}: a random effect has no variance of its own. "
-            "A model with fewer random effects may do.",
-        )
+    by_model = each_supported("Model", designs, lambda number: fit_design(number, designs[number], methods))
+    fits = [fit for each in by_model.values() for fit in each]
+    # The last method is the one to report. The tables mark singular fits by the other.
+    if singular := [number for number, each in by_model.items() if each[-1].result.singular[0]]:
+        note(f"Singular fit of Model {name_some(singular, 20)}: people vary in fewer ways than it allows.")
     if fits and "ML" not in methods:
         note(
             "Deviance tests of fixed effects are left out: REML fits with different fixed effects cannot be "

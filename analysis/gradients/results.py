@@ -133,9 +133,12 @@ class GradientResults:
     @property
     def outcome_label(self) -> str:
         """The outcome as an axis would name it."""
-        name = "Response" if self.outcome.name == "y" else self.outcome.name.replace("_", " ")
-        name = name.upper() if name.lower() == "scr" else name[0].upper() + name[1:]
-        return f"{name} ({self.outcome.unit})" if self.outcome.unit else name
+        name = "response" if self.outcome.name == "y" else self.outcome.name
+        name = re.sub("_after$", " after each phase", name).replace("_", " ")
+        name = re.sub(r"^(scr\b|.)", lambda start: start[0].upper(), name)
+        if not (unit := self.outcome.unit):
+            return name
+        return f"{name}, {unit}" if "(" in unit else f"{name} ({unit})"
 
     def save(self, out: str | Path) -> None:
         """Write each table as NAME.csv, and the notes as gradient_notes.txt, in the folder `out`."""

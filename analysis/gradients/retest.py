@@ -13,7 +13,8 @@ from feargen.analysis.gradients.cells import TEST
 from feargen.analysis.gradients.contrasts import tested
 from feargen.analysis.gradients.indices import FEWEST_FOR_RELIABILITY, INDICES
 from feargen.analysis.gradients.moments import Array
-from feargen.errors import TooLittleDataError, if_supported
+from feargen.analysis.gradients.notes import each_supported
+from feargen.errors import TooLittleDataError
 
 
 def retest_rows(indices: pd.DataFrame, groups: pd.Series | None) -> Iterator[dict[str, Any]]:
@@ -24,14 +25,18 @@ def retest_rows(indices: pd.DataFrame, groups: pd.Series | None) -> Iterator[dic
             members |= {
                 name: before.index[groups.reindex(before.index) == name] for name in groups.cat.categories
             }
-        for index in before:
-            for group, people in members.items():
-                with if_supported(
-                    f"The retest reliability of {INDICES[index].label}{f' in {group}' if group else ''}"
-                ):
-                    about = {"index": index, "label": INDICES[index].label, "group": group}
-                    both = np.column_stack([before.loc[people, index], after.loc[people, index]])
-                    yield about | {"sessions": f"{first} and {second}"} | agreement(both)
+        for group, people in members.items():
+            for row in _agreements(before.loc[people], after.loc[people], group):
+                yield row | {"group": group, "sessions": f"{first} and {second}"}
+
+
+def _agreements(before: pd.DataFrame, after: pd.DataFrame, group: str) -> list[dict[str, Any]]:
+    names = {INDICES[name].label: name for name in before}
+    what = f"in {group}, the retest reliability of" if group else "the retest reliability of"
+    found = each_supported(
+        what, names, lambda label: agreement(np.c_[before[names[label]], after[names[label]]])
+    )
+    return [{"index": names[label], "label": label} | row for label, row in found.items()]
 
 
 def change_rows(indices: pd.DataFrame, u: pd.Series | None) -> Iterator[dict[str, Any]]:

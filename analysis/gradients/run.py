@@ -101,10 +101,10 @@ def fit_gradients(
         compared = None if u is None else as_compared(u)
 
         tables: Tables = defaultdict(list, stimulus_means=_with_covariate(data.means(), u))
-        if test.rows.empty:
-            note(f"The gradients of {measure.name} are left out: nobody has it in the generalization phase.")
-        else:
+        if not test.rows.empty:
             tables |= _models(data, record, u, _listed(formula), methods)
+        elif not measure.name.endswith("_after"):
+            note(f"The gradients of {measure.name} are left out: nobody has it in the generalization phase.")
         groups = None if compared is None else as_shown(compared)
         for analysis in _in_order_of_time(data):
             tables["means"] += mean_rows(analysis, groups)

@@ -8,9 +8,10 @@ import pandas as pd
 
 from feargen.analysis.gradients.cells import Analysis
 from feargen.analysis.gradients.contrasts import as_text
-from feargen.analysis.gradients.group_tests import Row, joint_test, one_score, with_holm
+from feargen.analysis.gradients.group_tests import Row, joint_test, several_scores
 from feargen.analysis.gradients.moments import Array
-from feargen.errors import if_supported, name_some, note
+from feargen.analysis.gradients.notes import name_people
+from feargen.errors import if_supported, note
 
 
 def shape_rows(test: Analysis, u: pd.Series, sides: tuple[str, str]) -> tuple[list[Row], list[Row]]:
@@ -25,15 +26,9 @@ def shape_rows(test: Analysis, u: pd.Series, sides: tuple[str, str]) -> tuple[li
         "width": ("a wider gradient", "a narrower gradient"),
         "tilt": (f"a gradient that leans more {sides[1]}", f"a gradient that leans more {sides[0]}"),
     }
-    rows, pairs = [], []
-    for aspect, each in weights.items():
-        with if_supported(f"The test of {aspect}"):
-            row, by_pair = one_score(scores[aspect], u, meanings[aspect])
-            rows.append(row | {"aspect": aspect, "weights": as_text(each)})
-            pairs += [pair | {"table": "shape", "measure": aspect} for pair in by_pair]
-    tested = [row["aspect"] for row in rows]
-    rows = with_holm(rows)
-    if tested:
+    rows, pairs = several_scores("shape", {name: (scores[name], meanings[name]) for name in weights}, u)
+    rows = [row | {"aspect": row["measure"], "weights": as_text(weights[row["measure"]])} for row in rows]
+    if tested := [row["aspect"] for row in rows]:
         with if_supported("The overall test of shape"):
             overall = joint_test(scores[tested], u[scores.index])
             rows.append(overall | {"aspect": "any", "p_holm": overall["p"]})
@@ -86,7 +81,7 @@ def _whole_gradients(test: Analysis, u: pd.Series) -> pd.DataFrame:
     means = means.loc[:, means.count() >= len(means) / 2]
     enough = means.count(axis=1) >= means.shape[1] / 2
     if not enough.all():
-        note(f"The tests of shape leave out participant {name_some(means.index[~enough])}: too few stimuli.")
+        note(f"The tests of shape leave out {name_people(means.index[~enough])}: too few stimuli.")
     means = means[enough]
     if not means.isna().any(axis=None):
         return means

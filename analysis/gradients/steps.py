@@ -4,7 +4,8 @@ import numpy as np
 import pandas as pd
 
 from feargen.analysis.gradients.moments import Array
-from feargen.errors import name_some, note
+from feargen.analysis.gradients.notes import name_people
+from feargen.errors import note
 from feargen.records import CS_MINUS, CS_PLUS
 from feargen.stimuli.dimension import difference
 
@@ -79,10 +80,7 @@ def _note_unplaced(trials: pd.DataFrame, unplaced: pd.Series) -> None:
         (people[has_cs_plus], "a CS+ at several places"),
     ):
         if len(who):
-            note(
-                f"Participant {name_some(who)} is left out of the gradient analyses: "
-                f"with {why}, steps from the CS+ are unknown."
-            )
+            note(f"The gradients leave out {name_people(who)}: with {why}, steps from the CS+ are unknown.")
 
 
 def _class_means(offset: pd.Series, classes: list[pd.Series]) -> pd.Series:

@@ -52,7 +52,6 @@ def flat_at_own_level():
 @pytest.mark.parametrize(
     ("make", "models", "anova", "people", "reason"),
     [
-        (lambda: study(8), {1, 2, 4, 5}, True, 8, "need a covariate"),
         (lambda: gradients(people=3), {1, 2, 4}, True, 3, "at least 4 people"),
         (lambda: study(2), {1}, True, 2, "Mauchly's test is left out"),
         (lambda: study(1), set(), False, 1, "at least 2 people"),

@@ -67,7 +67,7 @@ def test_singular_fits_are_named():
     own_slope = np.outer(np.polyfit(range(6), by_person.T, 1)[0], np.arange(6) - 2.5)
     results = fit_gradients(table.assign(y=(by_person - own_slope).ravel()), method="ml")
     assert list(results.models["singular"][:2]) == [False, True]
-    assert noted(results, "Singular", "Model 2 (ML)")
+    assert noted(results, "Singular", "Model 2, ")
     assert not noted(results, "Singular", "Model 1")
 
 

@@ -107,4 +107,4 @@ def test_a_group_of_one_has_no_test_of_shape():
     table = gradients()
     results = fit_gradients(table.assign(u=np.where(table["participant"] == "P1", "a", "b")), method="reml")
     assert results.shape.empty
-    assert noted(results, "test of level", "one has 1")
+    assert noted(results, "of level, width", "one has 1")
