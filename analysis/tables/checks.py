@@ -8,7 +8,6 @@ from collections.abc import Callable
 import numpy as np
 import pandas as pd
 
-from feargen.analysis.tables.codes import complaint, is_vouched_for, suspect_numbers
 from feargen.analysis.tables.mapping import Mapping
 from feargen.analysis.tables.rating_checks import narrow_ratings, reversed_ratings
 from feargen.analysis.tables.schema import FILE, learning_units
@@ -27,6 +26,10 @@ from feargen.records import (
 _ESTIMATES_OF_A_STUDY, _ESTIMATES_OF_A_PERSON = (1 / 3, 2.2), (1 / 7, 5)
 # Values closer than this share of the span are one stimulus, rounded in two ways.
 _SAME_STIMULUS = 0.002
+_NEEDED = (
+    *("participant", "session", "pair", "phase", "role", "physical", "perceived", "expectancy", "shock"),
+    *("scale_min", "scale_max", "span", "period"),
+)
 _IF_MEANT = {
     "several_cs_plus": "some people have more than one CS+",
     "other_stimuli_shocked": "stimuli other than the CS+ were shocked",
@@ -37,8 +40,8 @@ _IF_MEANT = {
 }
 
 
-def check_trials(trials: pd.DataFrame, mapping: Mapping) -> None:
-    _check_codes(trials, mapping)
+def check_trials(trials: pd.DataFrame, mapping: Mapping, shocks_planned: bool) -> None:
+    """`shocks_planned` is whether any session file among the input was to give one in acquisition."""
     rows = trials["role"].notna() & (trials["phase"] != PRACTICE)
     shown = trials.loc[rows, [column for column in _NEEDED if column in trials]]
     # Categories make the many comparisons and groupings below cheap.
@@ -49,20 +52,19 @@ def check_trials(trials: pd.DataFrame, mapping: Mapping) -> None:
         "units": lambda trials: _stimuli_in_mixed_units(trials) or _estimates_in_other_units(trials),
         "several_cs_plus": _several_cs_plus,
         "other_stimuli_shocked": _other_stimuli_shocked,
-        "no_shocks": _no_shocks,
+        "no_shocks": lambda trials: _no_shocks(trials, shocks_planned),
         "narrow_ratings": narrow_ratings,
         "reversed": reversed_ratings,
     }
+    if FILE not in trials:  # A protocol cannot give these.
+        del checks["several_cs_plus"], checks["other_stimuli_shocked"]
+        checks["units"] = _estimates_in_other_units
     for oddity, check in checks.items():
         _stop_unless_meant(oddity, check(shown) if len(shown) else None, mapping)
 
 
 def check_means(means: pd.DataFrame, mapping: Mapping) -> None:
     """A table of means is checked as a test phase with one trial a row."""
-    for column in ("d", "y"):
-        codes = suspect_numbers(means[column].to_numpy(), by_look_only=column == "d")
-        if codes and not (column == "y" and mapping.scale) and not is_vouched_for(column, mapping):
-            raise FeargenError(complaint(means, column, codes, mapping))
     lowest, highest = mapping.scale or (np.nan, np.nan)
     trials = means[["participant"]].assign(
         phase=GENERALIZATION,
@@ -76,12 +78,6 @@ def check_means(means: pd.DataFrame, mapping: Mapping) -> None:
     _stop_unless_meant("reversed", reversed_ratings(trials), mapping)
 
 
-_NEEDED = (
-    *("participant", "session", "pair", "phase", "role", "physical", "perceived", "expectancy", "shock"),
-    *("scale_min", "scale_max", "span", "period"),
-)
-
-
 def _stop_unless_meant(oddity: str, problem: str | None, mapping: Mapping) -> None:
     if problem and oddity not in mapping.meant:
         raise FeargenError(
@@ -89,32 +85,6 @@ def _stop_unless_meant(oddity: str, problem: str | None, mapping: Mapping) -> No
         )
     if problem:
         note(f"As the mapping says is meant, {_IF_MEANT[oddity]}.")
-
-
-def _check_codes(trials: pd.DataFrame, mapping: Mapping) -> None:
-    """Session files hold no codes, and a stated scale has already stopped any beyond it."""
-    if FILE not in trials:
-        return
-    typed = trials.loc[trials[FILE].notna()]
-    for column in ("physical", *["perceived"] * (not mapping.perceived_scale)):
-        factor = getattr(mapping, f"{column}_factor") or 1
-        values = (typed[column] / factor).round(9).to_numpy() if factor != 1 else typed[column].to_numpy()
-        codes = suspect_numbers(values, by_look_only=column == "physical")
-        if column == "perceived" and not codes and typed["physical"].min() > 0 and "fingerprint" not in typed:
-            codes = _impossible_sizes(values)
-        if codes and not is_vouched_for(column, mapping):
-            raise FeargenError(complaint(typed.assign(**{column: values}), column, codes, mapping))
-
-
-def _impossible_sizes(estimates: np.ndarray) -> list[float]:
-    """A few negative estimates, or a heap at 0 far below the rest, are answers that were not given."""
-    positive, negative = estimates[estimates > 0], np.unique(estimates[estimates < 0])
-    if len(positive) < 20:
-        return []
-    if 0 < len(negative) <= 3 and not (negative % 1).any():
-        return negative.tolist()
-    near_zero = (positive < np.median(positive) / 6).sum()
-    return [0.0] if (estimates == 0).sum() >= 3 + 3 * near_zero else []
 
 
 def _stimuli_in_mixed_units(trials: pd.DataFrame) -> str | None:
@@ -196,13 +166,18 @@ def _typed(trials: pd.DataFrame) -> list[str]:
     return trials["participant"][trials["typed"]].unique().tolist()
 
 
-def _no_shocks(trials: pd.DataFrame) -> str | None:
+def _no_shocks(trials: pd.DataFrame, planned: bool) -> str | None:
     cues = trials[(trials["phase"] == ACQUISITION) & (trials["role"] == CS_PLUS)].dropna(subset="shock")
     people = cues.groupby("participant")["shock"].agg(["sum", "size"])
     shocked = people[people["sum"] > 0]
     if shocked.empty:
-        if len(cues) < 6:
+        if len(cues) < 6 or not (planned or cues["typed"].any()):
             return None
+        if planned:
+            return (
+                "Nobody got a shock on the CS+ in acquisition, although the protocol planned some, so there "
+                "was nothing to learn from. `feargen study status` shows how the sessions went."
+            )
         return (
             "Nobody got a shock on the CS+ in acquisition, so there was nothing to learn from. Check the "
             "shock column, and its labels under [shock] in a mapping file; shock = [] under [columns] leaves "

@@ -16,10 +16,11 @@ from feargen.analysis.tables.covariates import ID_NAMES
 from feargen.analysis.tables.formats import open_sheet
 from feargen.analysis.tables.layouts import is_gradient_table
 from feargen.analysis.tables.mapping import Mapping
-from feargen.analysis.tables.reading import input_paths, tables_in
+from feargen.analysis.tables.reading import input_paths
 from feargen.analysis.tables.reshaping import from_psychopy, is_psychopy
 from feargen.analysis.tables.sheet import Sheet
 from feargen.analysis.tables.spelling import TRUTH, label_key, name_key, natural_key
+from feargen.analysis.tables.table_files import tables_in
 from feargen.errors import FeargenError, name_some
 from feargen.records import PHASES
 from feargen.text_files import write_new

@@ -20,7 +20,6 @@ from feargen.errors import FeargenError, name_some, note
 from feargen.files import unguard_text
 from feargen.text_files import check_file, read_text
 
-TABLE_SUFFIXES = (".csv", ".tsv", ".txt", ".xlsx", ".xlsm", ".rds", ".sav", ".zsav")
 _OTHER_FORMATS = (".xls", ".ods", ".numbers", ".dta", ".mat", ".rdata", ".rda", ".zip", ".gz", ".pdf")
 _SUMMARIES = ("total", "mean", "average", "totaal", "gemiddelde", "summe", "gesamt", "mittelwert", "moyenne")
 _HEADER_WITHIN_ROWS = 50

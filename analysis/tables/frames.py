@@ -30,7 +30,7 @@ class TrialTable(pd.DataFrame):
 
 
 def as_frame(record: StudyRecord) -> pd.DataFrame:
-    frame = TrialTable(record.trials.copy())
+    frame = TrialTable(record.trials.copy(deep=False))
     frame._record = record
     frame.attrs["notes"] = list(record.notes)
     return frame

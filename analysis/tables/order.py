@@ -63,10 +63,12 @@ def _phase_order(name: str, phases: set[str], mapping: Mapping) -> list[str]:
     return list(PHASES)
 
 
-def join_files(named: list[tuple[str, pd.DataFrame]], mapping: Mapping) -> list[list[tuple[str, int]]]:
+def join_files(
+    named: list[tuple[str, pd.DataFrame]], mapping: Mapping
+) -> list[tuple[str, list[tuple[str, int]]]]:
     """Give one ID and one run of trial numbers, in place, to a person whose session is in several files.
 
-    Returns the sessions that each file brings: one that continues another file's is not listed again.
+    Returns each file's name and sessions. One that continues another file's is not listed again.
     """
     spelling: dict[str, str] = {}
     parts: dict[tuple[str, int], list[tuple[int, np.ndarray]]] = defaultdict(list)
@@ -75,11 +77,11 @@ def join_files(named: list[tuple[str, pd.DataFrame]], mapping: Mapping) -> list[
             if (first := spelling.setdefault(person.casefold(), person)) != person:
                 table.loc[rows, "participant"] = first
             parts[first, int(session)].append((index, rows))
-    brought: list[list[tuple[str, int]]] = [[] for _ in named]
+    brought: list[tuple[str, list[tuple[str, int]]]] = [(name, []) for name, _ in named]
     for key, own in parts.items():
         joined = len(own) > 1 and _join([(*named[index], rows) for index, rows in own], mapping)
         for index, _ in own[:1] if joined else own:
-            brought[index].append(key)
+            brought[index][1].append(key)
     return brought
 
 

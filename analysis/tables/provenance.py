@@ -7,10 +7,11 @@ from dataclasses import replace
 from pathlib import Path
 from typing import TYPE_CHECKING, Any
 
-from feargen.analysis.tables.record import InputFile
+from feargen.analysis.tables.record import FlowCount, InputFile
 
 if TYPE_CHECKING:
     from feargen.session_file import Session
+    from feargen.study import FlowStep
 
 # Any other text in a rig file was typed by someone, and may name a person, room or computer.
 _RIG_CHOICES = ("driver", "source")
@@ -18,6 +19,12 @@ _RIG_CHOICES = ("driver", "source")
 
 def input_file(path: Path, kind: Any) -> InputFile:
     return InputFile(path.name, hashlib.sha256(path.read_bytes()).hexdigest(), kind)
+
+
+def counts_only(flow: list["FlowStep"]) -> list[FlowCount]:
+    """A study without rules, which lost nobody, has no flow to speak of."""
+    steps = [FlowCount(step=s["step"], left_out=s["left_out"], remaining=s["remaining"]) for s in flow]
+    return steps if len(steps) > 1 else []
 
 
 def without_private_text(session: "Session") -> "Session":

@@ -31,6 +31,9 @@ FLAGS = {"mock_hardware": False, "rated": True}
 # Where a row stood, until the checks are done. No column that is read can start with a space.
 FILE, ROW = " file", " row"
 
+TABLE_SUFFIXES = (".csv", ".tsv", ".txt", ".xlsx", ".xlsm", ".rds", ".sav", ".zsav")
+SESSION_SUFFIXES = (".h5", ".hdf5")
+
 MAX_FILE_MB = 100
 MAX_ROWS = 1_000_000
 MAX_COLUMNS = 2_000

@@ -2,13 +2,13 @@
 
 from collections import defaultdict
 from collections.abc import Mapping, Sequence
+from functools import cache
 from pathlib import Path
 
 import numpy as np
 import pandas as pd
 
-from feargen.analysis.tables.formats import TABLE_SUFFIXES
-from feargen.analysis.tables.schema import MAX_PEOPLE
+from feargen.analysis.tables.schema import MAX_PEOPLE, TABLE_SUFFIXES
 from feargen.errors import FeargenError, name_some, note
 from feargen.records import rating_column
 from feargen.session_file import Header, Outcome, Session, TrialStatus, find_sessions, named_participant
@@ -80,8 +80,9 @@ def screened_sessions(paths: Sequence[Path]) -> Screening:
 def people_of(sessions: Sequence[Session]) -> list[Person]:
     """Sessions by person. The same ID in another folder is someone else."""
     by_folder: dict[Path, list[Session]] = defaultdict(list)
+    resolve = cache(Path.resolve)
     for session in sessions:
-        by_folder[session.path.parent.resolve()].append(session)
+        by_folder[resolve(session.path.parent)].append(session)
     return [person for members in by_folder.values() for person in by_person(members)]
 
 
@@ -144,7 +145,7 @@ def shock_sent(outcomes: np.ndarray) -> np.ndarray:
 
 
 def _check_folder(folder: Path) -> None:
-    if find_sessions(folder):
+    if any(folder.glob("[!.]*.h5", case_sensitive=False)):
         return
     inside = sorted(folder.iterdir())
     tables = [path for path in inside if path.suffix.lower() in TABLE_SUFFIXES]

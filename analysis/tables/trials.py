@@ -6,13 +6,11 @@ from pathlib import Path
 
 import pandas as pd
 
-from feargen.analysis.tables.covariates import read_covariates
 from feargen.analysis.tables.frames import as_frame, record_of, with_history
 from feargen.analysis.tables.mapping import load_mapping
 from feargen.analysis.tables.provenance import input_file
 from feargen.analysis.tables.reading import read_files, read_sources
 from feargen.analysis.tables.record import StudyRecord
-from feargen.analysis.tables.scores import with_scores
 from feargen.errors import FeargenError, collect_notes, keep_notes
 from feargen.files import result_folder, write_table
 
@@ -53,9 +51,13 @@ def read_record(
             )
         sources = list(record.sources)
         for table in [scores] if isinstance(scores, str | Path | pd.DataFrame) else scores or []:
+            from feargen.analysis.tables.scores import with_scores
+
             record = with_scores(record, _table(table), record.mapping)
             sources += [] if isinstance(table, pd.DataFrame) else [input_file(Path(table), "scores")]
         if covariates is not None:
+            from feargen.analysis.tables.covariates import read_covariates
+
             people, doubts = read_covariates(_table(covariates), record.participants, record.mapping)
             earlier = {column: text for column, text in record.doubts.items() if column not in people}
             record = replace(record, people=people, doubts=earlier | doubts)

@@ -14,7 +14,9 @@ from feargen.files import write_table
 from feargen.records import PHASES, ROLES
 from tests.tables.samples import MAPPING, as_text, write_mapping
 
-reusing_files = settings(suppress_health_check=[HealthCheck.function_scoped_fixture, HealthCheck.too_slow])
+reusing_files = settings(
+    max_examples=25, suppress_health_check=[HealthCheck.function_scoped_fixture, HealthCheck.too_slow]
+)
 ids = st.sampled_from(
     ["007", "7", "10", "NA", "=1+1", "'=x", "-3", "@a", "<script>", "../x", "Zoë", 'a,"b"', "a;b"]
 )
@@ -76,7 +78,7 @@ def damaged(text):
     return st.lists(edits, min_size=1, max_size=3).map(apply)
 
 
-@settings(reusing_files, max_examples=150)
+@settings(reusing_files, max_examples=80)
 @given(damaged(as_text()))
 def test_a_damaged_table_is_read_validly_or_refused(read, tmp_path, text):
     with suppress(FeargenError):

@@ -4,7 +4,7 @@ A layout gives each column's NumPy type code as it is stored, such as "<f8" or "
 fixed so that a row can be overwritten in place.
 """
 
-from collections.abc import Mapping
+from collections.abc import Collection, Mapping
 from functools import cache
 from typing import Any
 
@@ -47,12 +47,16 @@ def planned(layout: Layout, columns: Mapping[str, list[Any]]) -> np.ndarray:
     return encoded(fixed | fitted, columns)
 
 
-def decoded(stored: np.ndarray) -> np.ndarray:
-    """A stored table with its text as `str`."""
+def decoded(stored: np.ndarray, fitted: Collection[str] = ()) -> np.ndarray:
+    """A stored table with its text as `str`. The columns `fitted` are only as wide as their text."""
     layout = layout_of(stored.dtype)
-    table = np.empty(len(stored), _memory_row(layout))
+    cells = {name: stored[name] for name in layout}
+    for name in (name for name in fitted if layout.get(name, "").startswith("S")):
+        layout[name] = f"S{np.strings.str_len(cells[name]).max(initial=1)}"
+        cells[name] = cells[name].astype(layout[name])
+    table = np.empty(len(stored), _memory_row(tuple(layout.items())))
     for name, kind in layout.items():
-        table[name] = _as_text(stored[name]) if kind[0] == "S" else stored[name]
+        table[name] = _as_text(cells[name]) if kind[0] == "S" else cells[name]
     return table
 
 
@@ -74,16 +78,19 @@ def hdf5_type(dtype: np.dtype) -> h5py.h5t.TypeID:
 def with_columns(table: np.ndarray, added: Layout) -> np.ndarray:
     """A copy of a decoded table, with blank columns for those of `added` that it lacks."""
     own = layout_of(table.dtype)
-    wider = np.zeros(len(table), _memory_row(own | {name: added[name] for name in added if name not in own}))
-    for name, kind in added.items():
+    lacking = {name: kind for name, kind in added.items() if name not in own}
+    wider = np.zeros(len(table), _memory_row((*own.items(), *lacking.items())))
+    for name, kind in lacking.items():
         if kind == "<f8":
             wider[name] = np.nan
-    wider[list(own)] = table
+    # The rows are packed, so the old columns are the first bytes of each.
+    wider.view((np.uint8, wider.itemsize))[:, : table.itemsize] = table.view((np.uint8, table.itemsize))
     return wider
 
 
-def _memory_row(layout: Layout) -> list[tuple[str, str]]:
-    return [(name, kind.replace("S", "U")) for name, kind in layout.items()]
+@cache
+def _memory_row(columns: tuple[tuple[str, str], ...]) -> np.dtype:
+    return np.dtype([(name, kind.replace("S", "U")) for name, kind in columns])
 
 
 @cache

@@ -25,6 +25,7 @@ from feargen.session_file.layout import decoded, hdf5_type, layout_of
 from feargen.session_file.upgrades import upgraded
 
 MAX_FILE_BYTES = 64 * 2**20
+_TEXT = h5py.string_dtype()
 
 
 def read_session(path: Path | str) -> Session:
@@ -71,7 +72,7 @@ def _version(path: Path, file: h5py.h5f.FileID) -> int:
 
 def _read(path: Path, file: h5py.h5f.FileID) -> Session:
     """The file as it is stored, whatever its version."""
-    trials = decoded(_stored_table(file, "trials"))
+    trials = decoded(_stored_table(file, "trials"), fitted=["stimulus"])
     # `_whole` refuses a table without columns, unless an upgrade supplies them.
     ratings = decoded(_stored_table(file, "ratings")) if b"ratings" in file else np.empty(0, [])
     calibration, events = (
@@ -84,13 +85,18 @@ def _read(path: Path, file: h5py.h5f.FileID) -> Session:
 
 
 def _whole(session: Session) -> Session:
-    for name, columns in COLUMNS.items():
-        stored = layout_of(getattr(session, name).dtype)
-        if any(stored.get(column, " ")[0] != kind[0] for column, kind in columns.items()):
+    for name in COLUMNS:
+        if not _has_every_column(name, getattr(session, name).dtype):
             raise ValueError(f"its table {name} lacks a column")
     if not len(session.trials) or not set(session.trials["status"].tolist()) <= set(TrialStatus):
         raise ValueError("its trial table is blank")
     return session
+
+
+@cache
+def _has_every_column(table: str, row: np.dtype) -> bool:
+    stored = layout_of(row)
+    return all(stored.get(column, " ")[0] == kind[0] for column, kind in COLUMNS[table].items())
 
 
 def _run(number: int, file: h5py.h5f.FileID, events: np.ndarray) -> Run:
@@ -100,20 +106,33 @@ def _run(number: int, file: h5py.h5f.FileID, events: np.ndarray) -> Run:
 
 
 def _record(kind: Any, group: h5py.h5g.GroupID) -> Any:
+    stored: list[bytes] = []
+    h5py.h5a.iterate(group, stored.append)
     values = {}
-    for field in fields(kind):
-        is_optional = field.default is not MISSING or field.default_factory is not MISSING
-        if is_optional and not h5py.h5a.exists(group, field.name.encode()):
-            continue
-        if field.name in ("truth", "versions", "other_scales", "file_hashes"):
-            values[field.name] = json.loads(_attribute(group, field.name, str))
-        else:
-            values[field.name] = _attribute(group, field.name, (*get_args(field.type), field.type)[0])
+    for name, cell, is_optional in _attributes_of(kind):
+        if name.encode() in stored or not is_optional:
+            is_json = name in ("truth", "versions", "other_scales", "file_hashes")
+            values[name] = (
+                json.loads(_attribute(group, name, str)) if is_json else _attribute(group, name, cell)
+            )
     return kind(**values)
 
 
+@cache
+def _attributes_of(kind: Any) -> list[tuple[str, Any, bool]]:
+    """Each field's name, its type, and whether a file may lack it."""
+    return [
+        (
+            field.name,
+            (*get_args(field.type), field.type)[0],
+            field.default is not MISSING or field.default_factory is not MISSING,
+        )
+        for field in fields(kind)
+    ]
+
+
 def _attribute(group: h5py.h5g.GroupID, name: str, kind: Any) -> Any:
-    cell = np.empty((), h5py.string_dtype() if kind is str else kind)
+    cell = np.empty((), _TEXT if kind is str else kind)
     h5py.h5a.open(group, name.encode()).read(cell, hdf5_type(cell.dtype))
     return cell.item().decode() if kind is str else cell.item()
 

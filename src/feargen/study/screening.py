@@ -3,6 +3,7 @@
 from collections import Counter, defaultdict
 from collections.abc import Iterable, Sequence
 from dataclasses import dataclass
+from functools import cache
 from pathlib import Path
 from typing import TypedDict
 
@@ -73,8 +74,9 @@ def screen(sessions: Sequence[Session], whole_folders: Iterable[Path] = ()) -> S
     People who withdrew have no file left. They count for those folders, and for `whole_folders`.
     """
     by_folder: dict[Path, list[Session]] = {folder.resolve(): [] for folder in whole_folders}
+    resolve = cache(Path.resolve)
     for session in sessions:
-        by_folder.setdefault(session.path.parent.resolve(), []).append(session)
+        by_folder.setdefault(resolve(session.path.parent), []).append(session)
     left_out: dict[str, list[Person]] = defaultdict(list, {WITHDREW: [], NO_TRIALS: []})
     strata: dict[Path, str | None] = {}
     reasons: dict[Path, str] = {}
