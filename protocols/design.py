@@ -68,7 +68,6 @@ Window = Annotated[
     AfterValidator(_ascending),
 ]
 Name = Annotated[str, Field(pattern=r"^[^\W_][\w .+-]{0,39}$")]
-Loudness = Annotated[float, Field(ge=40, le=120)]
 Colour = Annotated[str, Field(pattern=r"^#[0-9a-fA-F]{6}$")]
 Label = Annotated[str, Field(max_length=120), AfterValidator(_tidy)]
 Page = Annotated[str, Field(max_length=1500), AfterValidator(_tidy)]
@@ -101,7 +100,7 @@ class Timing(Section):
 
 class Noise(Section):
     duration_s: Annotated[float, Field(ge=0.005, le=1)]
-    level_db: Loudness
+    level_db: Annotated[float, Field(ge=40, le=120)]
 
 
 class Probe(Noise):
@@ -111,7 +110,8 @@ class Probe(Noise):
 
 class Sound(Section):
     file: FileName
-    level_db: Loudness
+    # Lower than a probe's limit, because it lasts seconds.
+    level_db: Annotated[float, Field(ge=40, le=110)]
 
 
 class Shock(Section):

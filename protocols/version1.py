@@ -113,7 +113,8 @@ class Version1(Section):
 
 
 def _counts(section: dict[str, Any]) -> dict[str, Any]:
-    return {"reinforced" if key == "shocks" else key: count for key, count in section.items()}
+    order = ("blocks", "break_s", "cs_plus", "shocks", "cs_minus", "each_test_stimulus", "probes")
+    return {"reinforced" if key == "shocks" else key: section[key] for key in order if key in section}
 
 
 def in_its_own_words(message: str) -> str:
