@@ -52,8 +52,11 @@ def ratings_on_scale(sheet: Sheet, column: str, lowest: Any, highest: Any, mappi
 
 def _note_gaps(name: str, table: pd.DataFrame) -> None:
     """Rows without a rating are often deleted, but people learn on those trials too."""
-    trials = table.groupby(KEY[:2], sort=False)["trial"].agg(["min", "max", "size"])
-    gapped = trials.index[trials["max"] - trials["min"] >= trials["size"]].unique("participant")
+    person, people = pd.factorize(table["participant"])
+    keys = np.column_stack([person, table["session"], table["trial"]])
+    keys = keys[np.lexsort(keys.T[::-1])]
+    steps = np.diff(keys, axis=0)
+    gapped = people[np.unique(keys[1:, 0][~steps[:, :2].any(axis=1) & (steps[:, 2] > 1)])]
     advice = "Models learn only from the rows that are there, so keep a row whose rating was missed."
     if len(gapped) and table["shock"].notna().any():
         note(f"{name}: the trial numbers have gaps for participant {name_some(gapped)}. {advice}")

@@ -142,7 +142,7 @@ def load_mapping(path: Path | str | None) -> Mapping:
     for key in entries.keys() & _LISTS:
         entries[key] = _listed(entries[key])
     for key in entries.keys() & {"off_scale", "duplicates", "only_phase"}:
-        entries[key] = label_key(entries[key])
+        entries[key] = label_key(str(entries[key]))
     mapping = validate(Mapping, entries, str(path))
     for problem, found in (_number_problems(mapping) | _word_problems(mapping)).items():
         if found:

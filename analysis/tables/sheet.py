@@ -26,7 +26,7 @@ from feargen.analysis.tables.spelling import (
 from feargen.errors import FeargenError, name_some, note
 
 # A short cut for columns such as response times, in which no two cells are alike.
-_PLAIN_FRACTION = re.compile(r"-?[0-9]{1,15}\.([0-9]{1,2}|[0-9]{4,})")
+_PLAIN_NUMBER = r"-?[0-9]{1,15}(\.([0-9]{1,2}|[0-9]{4,}))?"
 LEADING_ZERO = re.compile(r'[\s="]*0[0-9]+[\s"]*')
 
 
@@ -208,8 +208,10 @@ class Sheet:
         if unreadable.any() or ambiguous.any():
             return self.text(column)
         cells = self.cells[column]
-        is_code = cells.dtype.kind == "O" and any(
-            LEADING_ZERO.fullmatch(str(cell)) for cell in cells.unique()
+        is_code = (
+            cells.dtype.kind == "O"
+            and not (values % 1 > 0).any()
+            and any(LEADING_ZERO.fullmatch(str(cell)) for cell in cells.unique())
         )
         return self.text(column) if is_code else values
 
@@ -231,22 +233,21 @@ class Sheet:
     def _readings(self, column: str) -> tuple[np.ndarray, np.ndarray]:
         """Each distinct cell with a decimal point, with a decimal comma, and whether it is missing."""
         codes, cells = pd.factorize(self.cells[column], use_na_sentinel=False)
-        readings: list[tuple[float | None, float | None, bool]] = []
         missing = self.missing_codes(column)
-        no_codes = missing == MISSING
-        for cell in cells.tolist():
-            if no_codes and isinstance(cell, str) and _PLAIN_FRACTION.fullmatch(cell):
-                readings.append((float(cell), None, False))
-                continue
+        table = np.full((len(cells), 3), (np.nan, np.nan, False))
+        plain = np.zeros(len(cells), dtype=bool)
+        if self.separator:  # Only a text file's cells are all text.
+            plain = np.asarray(pd.Series(cells, dtype="str").str.fullmatch(_PLAIN_NUMBER), dtype=bool)
+            texts = cells.to_numpy()[plain]
+            table[plain, 0] = texts.astype(float)
+            table[plain, 1] = np.where(["." in text for text in texts], np.nan, table[plain, 0])
+        for index, cell in zip(np.flatnonzero(~plain), cells[~plain].tolist(), strict=True):
             text = "" if _is_empty(cell) else cell_text(cell)
             if label_key(text) in missing:
-                readings.append((None, None, True))
+                table[index, 2] = True
             else:
                 # A number that a workbook stores as one has no spelling to doubt.
-                readings.append(
-                    (number(text, "."), number(text, "," if isinstance(cell, str) else "."), False)
-                )
-        table = np.array(readings, dtype=float).reshape(-1, 3)
+                table[index, :2] = number(text, "."), number(text, "," if isinstance(cell, str) else ".")
         # A code may be saved as -99.000 or as 99,9.
         declared = [value for code in missing - MISSING if (value := number(code, ".")) is not None]
         table[np.isin(np.fmin(table[:, 0], table[:, 1]), declared)] = (np.nan, np.nan, True)

@@ -36,6 +36,7 @@ def cell_text(cell: object) -> str:
     return unicodedata.normalize("NFC", kept_as_text[1] if kept_as_text else text)
 
 
+@lru_cache(maxsize=10_000, typed=True)
 def label_key(label: object) -> str:
     """Equal for two spellings of one label, such as `cs −` and `CS-`, or `2` and `2.0`."""
     key = "".join(unicodedata.normalize("NFKC", cell_text(label)).translate(_PLAIN).casefold().split())
