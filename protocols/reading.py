@@ -99,8 +99,8 @@ def _parsed(text: str, source: str, contents: Mapping[str, bytes], hashes: Mappi
     phases, stimuli = settings.get("phase"), settings.get("stimuli")
     if not isinstance(phases, list) or not all(isinstance(phase, dict) for phase in phases):
         raise FeargenError(
-            f"{source}: format 2 is a list of phases. Begin each with [[phase]], in double brackets. To rewrite "
-            "a circle study that way, keep its format_version = 1 and copy it with --copy FILE --as-phases."
+            f"{source}: format 2 is a list of phases. Begin each with [[phase]], in double brackets. "
+            "To rewrite a circle study so, keep format_version = 1 and copy it with --copy FILE --as-phases."
         )
     settings["phase"] = [
         validate(Phase, phase, f"{source}, phase {number}", complain=_complain)
