@@ -75,7 +75,7 @@ def _confirm(console: Console, earlier: Session, topic: str, opening: str, remar
     if _declined(earlier):
         text = (
             f"{participant} CHOSE TO STOP that session. Go on only if they themselves asked to.\n\n"
-            "Type asked if they did. Otherwise press Escape."
+            "Type “asked” if they did. Otherwise press Escape."
         )
         console.confirm(OperatorPage("declined", text, expected="asked"))
 
@@ -100,7 +100,7 @@ def confirm_protocol(console: Console, protocol: Protocol, others: Sequence[Sess
     text = (
         f"You are about to run the protocol {protocol.name}, but the sessions in {real[0].path.parent} "
         f"are of {name_some(names)}.\n\nIf the protocol or the folder is a slip, press Escape. "
-        "Type mix if this study is meant to hold both."
+        "Type “mix” if this study is meant to hold both."
     )
     console.confirm(OperatorPage("other_protocol", text, expected="mix"))
 

@@ -1,13 +1,15 @@
 """Waiting and asking, on top of a screen. Every wait can end in a stop, a pause or a signal."""
 
+from __future__ import annotations
+
 import logging
 import math
 import sys
 from collections.abc import Callable, Sequence
 from contextlib import suppress
 from dataclasses import replace
+from typing import TYPE_CHECKING
 
-from feargen.experiment.operator_view import OperatorView
 from feargen.experiment.screen import (
     Choice,
     Chosen,
@@ -24,6 +26,9 @@ from feargen.experiment.screen import (
 )
 from feargen.hardware.clock import Clock
 from feargen.session_file import Ending
+
+if TYPE_CHECKING:
+    from feargen.experiment.operator_view import OperatorView
 
 # The second half of a double click or key press must not answer the next question.
 DOUBLE_PRESS_S = 0.3

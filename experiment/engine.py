@@ -86,7 +86,7 @@ def _confirm_output_off(console: Console, earlier: Session | None) -> None:
     # A box that got half a message may put later triggers on unused lines, until it has lost its power.
     if earlier and earlier.ending in (Ending.FAULT, Ending.CRASHED):
         text += "Then unplug a USB trigger box and plug it in again, to reset it. "
-    console.confirm(OperatorPage("output_off", f"{text}Then type off.", expected="off"))
+    console.confirm(OperatorPage("output_off", f"{text}Then type “off”.", expected="off"))
 
 
 def _start(station: Station) -> None:
@@ -101,6 +101,7 @@ def _start(station: Station) -> None:
     start_s = console.clock.now()
     rig.mark(rig.settings.markers.session_start, "session_start", start_s)
     station.log.add_event("start", start_s)
+    station.has_started = True
     if station.uses_stimulator:
         station.note("range", detail=station.dial.switch)
 
@@ -112,7 +113,7 @@ def _enable_output(station: Station) -> None:
     request = (
         f"The trigger lines are low. {station.dial.check}Turn the dial to zero, set the pulse width to "
         f"{station.protocol.shock.pulse_width_ms:g} ms, and start the recorder.\n\n"
-        "Then turn the stimulator's output ON, and type on."
+        "Then turn the stimulator's output ON, and type “on”."
     )
     console.confirm(OperatorPage("output_on", request, expected="on"))
 
@@ -130,15 +131,17 @@ def _wind_down(station: Station, ending: Ending, detail: str) -> None:
         with suppress(OSError, FeargenError):
             station.rig.sound.stop()
             # A device may have gone during the last trial. Before the start, no recorder is expected yet.
-            if ending != Ending.FAULT and "start" in station.log.so_far().events["kind"]:
+            if ending != Ending.FAULT and station.has_started:
                 station.has_lost_a_device()
         # With the disk gone the run reads as crashed, and its trials are safe either way.
         with suppress(OSError, FileLost):
             station.note(ending, detail=detail)
     finally:
-        request = "Turn the stimulator's output OFF before you unplug or switch off anything. Then type off."
+        request = (
+            "Turn the stimulator's output OFF before you unplug or switch off anything. Then type “off”."
+        )
         topic, word = "output_off", "off"
         if not station.uses_stimulator:
-            topic, word, request = "end", "end", "Type end to close the window."
+            topic, word, request = "end", "end", "Type “end” to close the window."
         text = f"{news.rstrip('.')}.\n\n{request}"
         station.console.insist(OperatorPage(topic, text, expected=word, aside=farewell))

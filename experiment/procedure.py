@@ -31,7 +31,8 @@ class Procedure:
         self._trials = deque(trials[begun:])
         self._opening = {trial.phase_number: trial.number for trial in reversed(trials)}
         self._phase_of = {trial.number: station.protocol.phase(trial.phase_number) for trial in trials}
-        ratings = enumerate(station.log.so_far().ratings)
+        self._at_start = station.log.so_far()
+        ratings = enumerate(self._at_start.ratings)
         self._ratings = deque((index, row) for index, row in ratings if math.isnan(row["rating"]))
         self._level_ma = math.nan
         # When the next trial is due, or None if a page, break or pause has interrupted the rhythm.
@@ -57,7 +58,7 @@ class Procedure:
 
     def _prepare(self) -> None:
         """Welcome the participant, or ask one who has begun whether to go on, and set the level."""
-        station, session = self._station, self._station.log.so_far()
+        station, session = self._station, self._at_start
         has_begun = session.level_ma is not None or (session.trials["status"] != TrialStatus.PENDING).any()
         if not has_begun:
             self._console.tell("welcome", self._texts.welcome, self._texts.proceed)

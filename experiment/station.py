@@ -23,6 +23,7 @@ class Station:
     rig: Rig
     log: SessionLog
     dial: Dial = field(default_factory=lambda: Dial("none"))
+    has_started: bool = False
     _lost: list[Loss] = field(default_factory=list)
 
     @cached_property

@@ -207,7 +207,7 @@ def test_an_unfinished_first_day_is_left_only_on_purpose_and_with_a_level(days, 
     with pytest.raises(FeargenError, match="Session 1 of P1 is unfinished"):
         days.day()
     if page == "ready":
-        with pytest.raises(FeargenError, match="none was ever accepted"):
+        with pytest.raises(FeargenError, match="calibration never ended"):
             days.day(session=2)
         return
     assert days.day(session=2).finished

@@ -17,7 +17,9 @@ from feargen.experiment.provenance import make_setup
 from feargen.experiment.screen import Chosen, Halt, Keyboard, OperatorPage, Rated, Showing, Typed
 from feargen.experiment.summary import summarize_session
 from feargen.experiment.terminal import Terminal
+from feargen.protocols import load_protocol
 from feargen.session_file import read_session
+from feargen.study.sequence import carried_level_ma
 from tests.experiment.bench import Bench, topic
 from tests.experiment.test_engine import during, first_shocked
 from tests.hardware.emulators import FakeRecorder, FakeSpeaker, make_rig
@@ -146,7 +148,8 @@ def test_after_a_long_gap_no_earlier_level_is_offered_even_if_the_new_calibratio
             lambda *a: replace(make_setup(*a), started_at=yesterday),
         )
         assert bench.run().level_ma == 8
-    bench.run()
+    with pytest.raises(FeargenError, match="calibration never ended"):
+        carried_level_ma(load_protocol("extinction"), [bench.run()])
     session = bench.run()
     assert "24 hours ago" in pages(bench, "resume")[0] and "calibrated anew" in pages(bench, "resume")[0]
     assert session.calibration["level_ma"].tolist() == [2, 4, 6, 8, 2, 4, 2, 4]
@@ -212,6 +215,13 @@ def test_a_lost_device_pauses_with_its_remedy_until_it_is_back(make, monkeypatch
     assert session.events["kind"][3:7].tolist() == ["lost", "pause", "back", "continue"]
     assert session.trials["offset_s"][1] < session.events["time_s"][3] < session.trials["onset_s"][2]
     assert f"Check: the {device}" in summarize_session(session)
+
+
+def test_a_recorder_that_is_not_yet_started_is_not_lost(make, monkeypatch):
+    bench, recorder = make(script=STOP_AT_3, lsl={"source_id": "lab"}), FakeRecorder(monkeypatch)
+    bench.run()
+    recorder.present, bench.witness.script = False, answering(output_on=[ESCAPE])
+    assert "lost" not in bench.run().events["kind"]
 
 
 def test_a_probe_error_is_shown_only_if_it_was_measured(make, monkeypatch):

@@ -14,6 +14,7 @@ from numpy.lib import recfunctions
 from feargen.errors import FeargenError
 from feargen.protocols import parse_protocol
 from feargen.session_file import (
+    DeferredLog,
     FileLost,
     SessionLog,
     check_participant_id,
@@ -102,6 +103,22 @@ def test_rows_can_be_read_while_the_session_runs_and_never_cross_a_sector(tmp_pa
         for name in COLUMNS.keys() - {"ratings"}:
             assert (file[name].id.get_offset() % 512, 512 % file[name].dtype.itemsize) == (0, 0)
     log.close()
+
+
+def test_a_deferred_log_writes_at_its_end_what_a_live_one_writes_as_it_goes(tmp_path):
+    old = read_session(V1)
+    for kind in (SessionLog, DeferredLog):
+        log = kind.create(tmp_path / f"{kind.__name__}.h5", old.header, old.schedule, old.runs[0].setup, 9.0)
+        log.record_trial(2, status="started", onset_s=10.0)
+        log.record_trial(2, status="completed", perceived=3)
+        for second in range(70):
+            log.add_event("pause", second, detail="é" * second * 2)
+        assert (log.path.exists(), len(log.so_far().events)) == (kind is SessionLog, 70)
+        log.add_step(level_ma=2.0)
+        log.close()
+    live, deferred = (read_session(path) for path in tmp_path.glob("*.h5"))
+    for name in COLUMNS:
+        assert getattr(live, name).tobytes() == getattr(deferred, name).tobytes()
 
 
 def test_tables_grow_and_long_text_is_clipped(tmp_path):

@@ -10,6 +10,8 @@ from feargen.session_file.contents import (
     Setup,
     TrialStatus,
 )
+from feargen.session_file.deferred import DeferredLog
+from feargen.session_file.image import copy_for
 from feargen.session_file.names import (
     check_participant_id,
     file_name,
@@ -20,10 +22,11 @@ from feargen.session_file.names import (
     session_path,
 )
 from feargen.session_file.reader import read_session
-from feargen.session_file.writer import FileLost, SessionLog, copy_for
+from feargen.session_file.writer import FileLost, SessionLog
 
 __all__ = [
     "FORMAT_VERSION",
+    "DeferredLog",
     "Ending",
     "FileLost",
     "Header",

@@ -7,19 +7,15 @@ none crosses a disk sector, and so none can be half written.
 
 from __future__ import annotations
 
-import io
-import json
 import os
 import sys
 from collections.abc import Sequence
-from dataclasses import dataclass, fields
+from dataclasses import fields
 from datetime import datetime
-from functools import cache
 from itertools import count
 from pathlib import Path
 from typing import Any
 
-import h5py
 import numpy as np
 
 from feargen.atomic import replace_file
@@ -27,8 +23,6 @@ from feargen.errors import FeargenError
 from feargen.records import PlannedRating, PlannedTrial, rating_column
 from feargen.session_file.contents import (
     COLUMNS,
-    FORMAT,
-    FORMAT_VERSION,
     MOMENT_SUFFIXES,
     Header,
     Outcome,
@@ -39,9 +33,9 @@ from feargen.session_file.contents import (
     ending_of,
     scale_columns,
 )
-from feargen.session_file.layout import blank, decoded, encoded, hdf5_type, layout_of, planned
+from feargen.session_file.image import RunStart, file_image
+from feargen.session_file.layout import blank, decoded, encoded, layout_of, planned
 
-_SECTOR_BYTES = 512
 _SPARE_ROWS = 64
 _GROWING = ("calibration", "events")
 _FAR_BEYOND_THE_END = 2**30
@@ -49,13 +43,6 @@ _FAR_BEYOND_THE_END = 2**30
 
 class FileLost(FeargenError):
     """The file of a running session was deleted, moved or replaced."""
-
-
-@dataclass(frozen=True)
-class _RunStart:
-    setup: Setup
-    start_s: float
-    gap_s: float
 
 
 class SessionLog:
@@ -69,7 +56,7 @@ class SessionLog:
         self,
         path: Path,
         header: Header,
-        runs: list[_RunStart],
+        runs: list[RunStart],
         tables: dict[str, np.ndarray],
         now_s: float,
         durable: bool,
@@ -102,15 +89,15 @@ class SessionLog:
             "ratings": planned(COLUMNS["ratings"], _columns(PlannedRating, ratings)),
             **{name: blank(COLUMNS[name], 0) for name in _GROWING},
         }
-        return cls(path, header, [_RunStart(setup, 0.0, 0.0)], tables, now_s, durable)
+        return cls(path, header, [RunStart(setup, 0.0, 0.0)], tables, now_s, durable)
 
     @classmethod
     def resume(cls, session: Session, setup: Setup, now_s: float, *, durable: bool = True) -> SessionLog:
-        runs = [_RunStart(run.setup, run.start_s, run.gap_s) for run in session.runs]
+        runs = [RunStart(run.setup, run.start_s, run.gap_s) for run in session.runs]
         elapsed = datetime.fromisoformat(setup.started_at) - datetime.fromisoformat(runs[0].setup.started_at)
         # The wall clock may have been set back; the session's time still only moves on.
         start_s = max(elapsed.total_seconds(), session.last_time_s)
-        runs.append(_RunStart(setup, start_s, start_s - session.last_time_s))
+        runs.append(RunStart(setup, start_s, start_s - session.last_time_s))
         held = {name: getattr(session, name) for name in COLUMNS}
         tables = {name: encoded(layout_of(table.dtype), table) for name, table in held.items()}
         return cls(session.path, session.header, runs, tables, now_s, durable)
@@ -166,43 +153,47 @@ class SessionLog:
     def _add(self, name: str, values: dict[str, Any]) -> int:
         index = self._used[name]
         if index == len(self._tables[name]):
-            self.require_file()
-            # Windows cannot replace a file that is open.
-            self._file.close()
-            try:
-                self._make_room()
-            finally:
-                self._open()
+            self._grow()
         self._used[name] += 1
         self._record(name, index, {"run": self.run, **values})
         return index
 
+    def _grow(self) -> None:
+        self.require_file()
+        # Windows cannot replace a file that is open.
+        self._file.close()
+        try:
+            self._make_room()
+        finally:
+            self._open()
+
     def _record(self, name: str, index: int, values: dict[str, Any]) -> None:
-        table, columns = self._tables[name], self._columns[name]
+        table = self._tables[name]
         for column, value in values.items():
-            if isinstance(value, str):
-                value = value.encode(errors="replace")
-            elif column.endswith(MOMENT_SUFFIXES):
-                value += self._shift_s
-            columns[column][index] = value
+            table[column][index] = self._stored(column, [value])[0]
         self._file.seek(self._offsets[name] + index * table.itemsize)
         if self._file.write(table[index].tobytes()) != table.itemsize:
             raise OSError(f"Could not write to {self.path}")
         if self._durable:
             os.fsync(self._file.fileno())
 
+    def _stored(self, column: str, values: list[Any]) -> list[Any]:
+        if isinstance(values[0], str):
+            return [text.encode(errors="replace") for text in values]
+        return [time_s + self._shift_s for time_s in values] if column.endswith(MOMENT_SUFFIXES) else values
+
     def _make_room(self) -> None:
         """Write the file anew with spare rows. If that fails, this log still describes the old file."""
         tables = self._tables | {
             name: _with_spare_rows(self._tables[name][: self._used[name]]) for name in _GROWING
         }
-        image, offsets = _image(self.header, self._runs, tables)
+        self._save(tables)
+        self._tables = tables
+
+    def _save(self, tables: dict[str, np.ndarray]) -> None:
+        image, offsets = file_image(self.header, self._runs, tables)
         replace_file(self.path, image, durable=self._durable)
-        self._tables, self._offsets, self._identity = tables, offsets, _identity(self.path)
-        self._columns = {
-            name: {column: table[column] for column in table.dtype.names or ()}
-            for name, table in tables.items()
-        }
+        self._offsets, self._identity = offsets, _identity(self.path)
 
     def _open(self) -> None:
         self._file = self.path.open("r+b", buffering=0)
@@ -216,44 +207,6 @@ class SessionLog:
             except OSError as error:
                 self._file.close()
                 raise FeargenError(f"Another program has {self.path} open. Close it there.") from error
-
-
-def _image(
-    header: Header, runs: list[_RunStart], tables: dict[str, np.ndarray]
-) -> tuple[bytes, dict[str, int]]:
-    """The bytes of the whole file, and where each table starts in them."""
-    buffer = io.BytesIO()
-    with h5py.File(buffer, "w", alignment_threshold=_SECTOR_BYTES, alignment_interval=_SECTOR_BYTES) as file:
-        _set_attributes(file, {"format": FORMAT, "format_version": FORMAT_VERSION, **vars(header)})
-        for number, run in enumerate(runs, start=1):
-            times = {"start_s": run.start_s, "gap_s": run.gap_s}
-            _set_attributes(file.create_group(f"runs/{number}"), vars(run.setup) | times)
-        offsets = {name: _write_table(file, name, table) for name, table in tables.items()}
-    return buffer.getvalue(), offsets
-
-
-def _write_table(file: h5py.File, name: str, table: np.ndarray) -> int:
-    dataset = h5py.h5d.create(
-        file.id, name.encode(), _stored_type(table.dtype), h5py.h5s.create_simple(table.shape)
-    )
-    dataset.write(h5py.h5s.ALL, h5py.h5s.ALL, table, hdf5_type(table.dtype))
-    return dataset.get_offset()
-
-
-def _set_attributes(group: h5py.Group, values: dict[str, Any]) -> None:
-    for name, value in values.items():
-        if value is not None:
-            value = json.dumps(value) if isinstance(value, dict) else value
-            cell = np.asarray(value, h5py.string_dtype() if isinstance(value, str) else None)
-            attribute = h5py.h5a.create(
-                group.id, name.encode(), _stored_type(cell.dtype), h5py.h5s.create(h5py.h5s.SCALAR)
-            )
-            attribute.write(cell, hdf5_type(cell.dtype))
-
-
-@cache
-def _stored_type(dtype: np.dtype) -> h5py.h5t.TypeID:
-    return h5py.h5t.py_create(dtype, logical=True)
 
 
 def _identity(path: Path) -> tuple[int, int]:
@@ -283,14 +236,3 @@ def _planned_trials(trials: Sequence[PlannedTrial]) -> np.ndarray:
         "probe_outcome": [Outcome.NONE if trial.probe_s is None else Outcome.PENDING for trial in trials],
     }
     return planned(layout, columns)
-
-
-def copy_for(session: Session, participant: str, path: Path) -> None:
-    """Write a session's file at `path` with another ID in it. Nothing else changes, not even its version."""
-    buffer = io.BytesIO()
-    # Copied and not edited, because HDF5 would leave the old ID behind in unused space.
-    with h5py.File(session.path, "r", locking=False) as old, h5py.File(buffer, "w") as new:
-        new.attrs.update({**old.attrs, "participant": participant})
-        for name in old:
-            old.copy(name, new)
-    replace_file(path, buffer.getvalue())

@@ -50,9 +50,13 @@ def carried_level_ma(protocol: Protocol, before: list[Session]) -> float | None:
     if protocol.calibrates(number) or not protocol.uses_stimulator(number):
         return None
     for earlier in reversed(before):
+        accepted_in = earlier.events["run"][earlier.events["kind"] == "level"].max(initial=0)
+        if earlier.calibration["run"].max(initial=0) > accepted_in:
+            # A calibration was left unfinished, and may have shown any older level to be too strong.
+            break
         if earlier.level_ma is not None:
             return earlier.level_ma
     raise FeargenError(
-        f"Session {number} takes over the shock level of {before[-1].header.participant}, and none was ever "
-        "accepted. Finish the earlier session with --resume."
+        f"Session {number} takes over the shock level of {before[-1].header.participant}, whose last "
+        "calibration never ended. Finish the earlier session with --resume."
     )

@@ -11,7 +11,7 @@ from feargen.hardware.rig import open_rig
 from feargen.hardware.rig_file import RigSettings
 from feargen.protocols import Protocol, Schedule
 from feargen.records import PlannedTrial
-from feargen.session_file import Header, Session, SessionLog, Setup
+from feargen.session_file import DeferredLog, Header, Session, SessionLog, Setup
 
 
 def conduct(
@@ -23,11 +23,11 @@ def conduct(
     header: Header,
     *,
     durable: bool = True,
+    deferred: bool = False,
 ) -> None:
-    """Run a new session into `path`."""
-    begin = partial(
-        SessionLog.create, path, header, schedule.trials, ratings=schedule.ratings, durable=durable
-    )
+    """Run a new session into `path`, which if `deferred` is written only at the end."""
+    log_type = DeferredLog if deferred else SessionLog
+    begin = partial(log_type.create, path, header, schedule.trials, ratings=schedule.ratings, durable=durable)
     _run(protocol, schedule.trials, console, rig, begin, schedule.session, None)
 
 

@@ -77,5 +77,5 @@ def _play(
         header = replace(header, simulated=True, simulation_seed=seed, truth=person.truth)
         people = SimulatedPeople(protocol, session.on_trials, schedule.seed, session.after)
         console = Console(HeadlessScreen(clock, people.respond), clock)
-        # Waiting for the disk guards only against a power cut, and the seed can make these files again.
-        conduct(protocol, schedule, console, rig, path, header, durable=False)
+        # Saving each record guards only against a crash, and the seed can make these files again.
+        conduct(protocol, schedule, console, rig, path, header, durable=False, deferred=True)
