@@ -14,7 +14,7 @@ from feargen.analysis.gradients.covariate import split_at_median
 from feargen.analysis.gradients.effect_sizes import eta_squared_limits
 from feargen.analysis.gradients.notes import name_people
 from feargen.analysis.gradients.repeated_measures import orthonormal, repeated_measures_anova
-from feargen.errors import TooLittleDataError, if_supported, note
+from feargen.errors import TooLittleDataError, if_supported, name_some, note
 
 TIE_RULES = {"median_goes_high": True, "median_goes_low": False}
 
@@ -34,6 +34,12 @@ def complete_cases(analysis: Analysis, u: pd.Series | None) -> Cells:
         raise TooLittleDataError(
             f"it needs every combination of levels, and nobody has {' with '.join(cell)}"
         )
+    for name in analysis.factors:
+        if analysis.rows.groupby("participant")[name].nunique().max() < len(everyone.levels[name]):
+            raise TooLittleDataError(
+                f"nobody has all of the levels of {name} ({name_some(everyone.levels[name])}). "
+                "Name the levels alike for everyone"
+            )
     complete = everyone.of(everyone.is_complete)
     others = list(everyone.levels)[1:]
     rated = "rated every stimulus" + (f" at every {' and '.join(others)}" if others else "")

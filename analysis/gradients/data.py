@@ -85,8 +85,10 @@ def read_gradients(record: StudyRecord, outcome: str, within: Iterable[str], sig
         str(value).lower().startswith(("true", "yes", "1")) for value in table["simulated"].unique()
     )
     if record.means is not None:
-        role = np.where(table["d"] == 0, CS_PLUS, TEST_STIMULUS)
-        test = _test(rows.assign(position=table["d"], role=role, design=0), outcome, factors, [])
+        role = np.where(table["d"].round(10) == 0, CS_PLUS, TEST_STIMULUS)
+        test = _test(
+            rows.assign(position=table["d"].round(10) + 0.0, role=role, design=0), outcome, factors, []
+        )
         if test.rows.duplicated(["participant", "position", *test.factors]).any():
             note("Some people have several rows at one d. The ANOVA and the indices use their mean.")
         return GradientData(
@@ -137,6 +139,9 @@ def _test(rows: pd.DataFrame, outcome: str, asked: list[str], occasions: list[st
     for name in asked:
         if len(rated) and name not in factors:
             note(f"The gradients are not split by {name}: most people have only one {name} in the test.")
+    sessions = rated.groupby("participant")["session"].nunique()
+    if sessions.median() == 1 and sessions.max() > 1:
+        note("A few people took the test in more than one session. Their gradients are means over those.")
     check_size(rated, factors)
     if unassigned := rated[list(factors)].isna().any(axis=1).sum():
         note(f"{unassigned} rating(s) of the test have no {' or no '.join(factors)}, and are left out.")

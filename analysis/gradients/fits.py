@@ -161,12 +161,12 @@ def fit_design(model: int, design: Design, methods: Sequence[str]) -> list[Fit]:
         [term.block(design.rows) for term in design.random],
         _person(design),
     )
-    fits = [
-        Fit(model, method, design, mixed.parameters, mixed.fit(reml=method == "REML")) for method in methods
-    ]
-    for fit in fits:
-        if not fit.result.converged[0]:
-            raise TooLittleDataError(f"its {fit.method} fit did not converge")
+    fits: list[Fit] = []
+    for method in methods:
+        result = mixed.fit(reml=method == "REML", near=fits[-1].result if fits else None)
+        if not result.converged[0]:
+            raise TooLittleDataError(f"its {method} fit did not converge")
+        fits.append(Fit(model, method, design, mixed.parameters, result))
     return fits
 
 

@@ -17,7 +17,7 @@ from feargen.errors import TooLittleDataError
 COLLINEAR = 1e-11
 # lme4's limit, on a random effect's SD as a share of the residual SD.
 SINGULAR = 1e-4
-SMALL_STUDY = 100
+SMALL_STUDY_ROWS = 600
 
 
 @dataclass(frozen=True)
@@ -25,6 +25,7 @@ class MixedFit:
     """Estimates with the study as their first axis."""
 
     minus_2_loglik: Array
+    theta: Array
     estimate: Array
     cov: Array
     cov_slopes: Array  # (studies, k, p, p): how cov moves with each entry of theta
@@ -123,9 +124,9 @@ class MixedModel:
         """Coefficients, variances and covariances, with the residual variance."""
         return self._moments.columns + len(self._basis)
 
-    def fit(self, reml: bool) -> MixedFit:
-        """Fit every study by REML, or else by ML."""
-        theta, converged = self._search(reml)
+    def fit(self, reml: bool, near: MixedFit | None = None) -> MixedFit:
+        """Fit every study by REML, or else by ML. A fit by the other method, `near`, saves time."""
+        theta, converged = self._search(reml, near)
         best = Profile(self._moments, self._basis, theta, reml)
         x_scale, y_on_x, y_scale = (
             self._w_scale[:, :-1, :-1],
@@ -145,6 +146,7 @@ class MixedModel:
             + best.residual_df * log_scales[:, -1]
             + reml * log_scales[:, :-1].sum(axis=1),
             estimate=np.einsum("sja,sa->sj", x_unscale, y_on_x + y_scale * best.beta),
+            theta=theta,
             cov=cov,
             cov_slopes=slopes.log_residual_ss[:, :, None, None] * cov[:, None] - by_weights,
             theta_precision=slopes.hessian,
@@ -156,13 +158,16 @@ class MixedModel:
             converged=converged,
         )
 
-    def _search(self, reml: bool) -> tuple[Array, NDArray[np.bool_]]:
+    def _search(self, reml: bool, near: MixedFit | None) -> tuple[Array, NDArray[np.bool_]]:
         studies = len(self._ztw)
+        identity = np.einsum("kaa->k", self._basis) > 0
+        if len(self._moments.people) == 1 or self._moments.rows > SMALL_STUDY_ROWS:
+            start = np.outer(np.ones(studies), identity) if near is None else near.theta
+            return minimise(self._moments, self._basis, start, reml)
         # Small studies with missing cells can have a second minimum, so they start from several places.
-        is_small = len(self._ztz) < SMALL_STUDY
-        start_sds = (1.0, 0.1, 10.0) if is_small and len(self._moments.people) > 1 else (1.0,)
+        start_sds = (1.0, 0.1, 10.0)
         repeated = self._moments.of(np.tile(np.arange(studies), len(start_sds)))
-        start = np.outer(np.repeat(start_sds, studies), np.einsum("kaa->k", self._basis) > 0)
+        start = np.outer(np.repeat(start_sds, studies), identity)
         theta, converged = minimise(repeated, self._basis, start, reml)
         deviance = Profile(repeated, self._basis, theta, reml).deviance.reshape(-1, studies)
         best = deviance.argmin(axis=0) * studies + np.arange(studies)

@@ -108,6 +108,13 @@ def test_a_combination_that_nobody_has_is_named():
     assert noted(fit_gradients(table, within="half_seen"), "ANOVA", "nobody has stimulus CS− with half_seen")
 
 
+def test_levels_that_differ_between_people_are_named():
+    table = session(TEST, face=lambda t: t["trial"] // 16 + 2 * (t["group"] == "control"))
+    assert noted(
+        fit_gradients(table, within="face", method="reml"), "ANOVA", "all of the levels of face (0, 1, 2, 3)"
+    )
+
+
 @pytest.mark.parametrize(
     ("options", "message"),
     [
