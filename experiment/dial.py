@@ -7,7 +7,9 @@ from feargen.experiment.console import Console
 from feargen.experiment.screen import OperatorPage
 
 _HIGHEST_READING = 9.99
-_ANSWERS = {"1": "x1", "x1": "x1", "10": "x10", "x10": "x10", "none": "none"}
+# Not "1", which is "10" with a key missed.
+_ANSWERS = {"one": "x1", "ten": "x10", "10": "x10", "none": "none"}
+_POSITIONS = {"x1": "at ×1", "x10": "at ×10", "none": "absent"}
 
 
 @dataclass(frozen=True)
@@ -17,15 +19,25 @@ class Dial:
     switch: str
 
     @classmethod
-    def ask(cls, console: Console) -> "Dial":
-        """For a rig file that does not say."""
-        text = (
-            "Look at the stimulator's range switch, which multiplies what the dial shows.\n\n"
-            "Type 10 if it is at ×10, or 1 if it is at ×1, where the dial ends at 9.99 mA. Type “none” if "
-            "there is no such switch and the dial shows mA. Do not move the switch during the session.\n\n"
-            "(stimulator.range_switch in the rig file saves this question.)"
-        )
-        return cls(_ANSWERS[console.confirm(OperatorPage("range_switch", text, expected="none"), *_ANSWERS)])
+    def establish(cls, console: Console, by_rig: str | None, before: str | None) -> "Dial":
+        """Take the rig file's word or else ask, and question any change from the run `before`."""
+        while True:
+            switch = by_rig or _ask_switch(console)
+            if before is None or cls(before)._factor == cls(switch)._factor:
+                return cls(switch)
+            text = (
+                f"Earlier in this session the range switch was {_POSITIONS[before]}, and now it is said to "
+                f"be {_POSITIONS[switch]}. If that is wrong, every level will be TENFOLD off.\n\n"
+                "Look at it. Type “changed” if it really was changed. "
+                + (
+                    "Otherwise press Escape, and correct the rig file."
+                    if by_rig
+                    else "Otherwise type “back”."
+                )
+            )
+            page = OperatorPage("range_changed", text, expected="changed")
+            if console.confirm(page, *([] if by_rig else ["back"])) == "changed":
+                return cls(switch)
 
     @property
     def check(self) -> str:
@@ -68,6 +80,16 @@ class Dial:
         reading = round(level_ma / self._factor, 7)
         shows_it = self.switch != "none" and reading == round(reading, 2)
         return f"{reading:.2f}" if shows_it else f"{reading:.10g}"
+
+
+def _ask_switch(console: Console) -> str:
+    text = (
+        "Look at the stimulator's range switch, which multiplies what the dial shows.\n\n"
+        "Type “ten” if it is at ×10, or “one” if it is at ×1, where the dial ends at 9.99 mA. Type “none” if "
+        "there is no such switch and the dial shows mA. Do not move the switch during the session.\n\n"
+        "(stimulator.range_switch in the rig file saves this question.)"
+    )
+    return _ANSWERS[console.confirm(OperatorPage("range_switch", text, expected="none"), *_ANSWERS)]
 
 
 def _number(text: str) -> float:

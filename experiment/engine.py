@@ -59,7 +59,7 @@ def run_engine(
         )
         ending, detail = Ending.FAULT, ""
         try:
-            _start(station)
+            _start(station, earlier)
             Procedure(station, trials, earlier).run()
             ending = Ending.COMPLETED
         except Stopped as stop:
@@ -71,7 +71,10 @@ def run_engine(
             detail = str(error)
             message = f"The session ended early: {detail.rstrip('.')}."
             if isinstance(error, FileLost):
-                message += " It was written again. To erase a person's data, use: feargen study withdraw"
+                message += (
+                    " It was written again. If it or its folder was moved, put this newer file in place of "
+                    "the moved one, and resume there. To erase a person's data, use: feargen study withdraw"
+                )
             raise SessionFault(message, station.log.path) from error
         except Exception as error:
             detail = repr(error)
@@ -89,11 +92,11 @@ def _confirm_output_off(console: Console, earlier: Session | None) -> None:
     console.confirm(OperatorPage("output_off", f"{text}Then type “off”.", expected="off"))
 
 
-def _start(station: Station) -> None:
+def _start(station: Station, earlier: Session | None) -> None:
     rig, console = station.rig, station.console
     station.show_progress()
     if station.uses_stimulator:
-        _enable_output(station)
+        _enable_output(station, earlier)
     else:
         text = "This session has no shocks. Leave any stimulator OFF, and start the recorder if there is one."
         console.ask(OperatorPage("start", text, (Choice("start", "Begin"),)))
@@ -106,10 +109,12 @@ def _start(station: Station) -> None:
         station.note("range", detail=station.dial.switch)
 
 
-def _enable_output(station: Station) -> None:
+def _enable_output(station: Station, earlier: Session | None) -> None:
     rig, console = station.rig, station.console
-    switch = rig.settings.stimulator.range_switch
-    station.dial = Dial(switch) if switch else Dial.ask(console)
+    ranges = earlier.events["detail"][earlier.events["kind"] == "range"].tolist() if earlier else []
+    station.dial = Dial.establish(
+        console, rig.settings.stimulator.range_switch, ranges[-1] if ranges else None
+    )
     request = (
         f"The trigger lines are low. {station.dial.check}Turn the dial to zero, set the pulse width to "
         f"{station.protocol.shock.pulse_width_ms:g} ms, and start the recorder.\n\n"

@@ -4,7 +4,7 @@ import math
 from collections import deque
 from collections.abc import Sequence
 
-from feargen.experiment.admission import LONG_GAP_S, needs_calibrating
+from feargen.experiment.admission import first_valid_run, needs_calibrating, valid_level_ma
 from feargen.experiment.calibration import Calibration
 from feargen.experiment.console import Paused
 from feargen.experiment.phase_rating import ask_rating
@@ -69,18 +69,16 @@ class Procedure:
             station.ask_to_go_on()
 
     def _find_level(self, session: Session) -> None:
-        station, events = self._station, session.events
+        station = self._station
         if session.header.carried_level_ma is not None:
             most_ma = session.level_ma or session.header.carried_level_ma
             self._accept(station.set_dial(most_ma, "This session keeps the participant's earlier level."))
             return
-        # What was felt before a long gap says nothing of how the same current feels now.
-        since = max((run.number for run in session.runs if run.gap_s > LONG_GAP_S), default=1)
-        levels_ma = events["level_ma"][(events["kind"] == "level") & (events["run"] >= since)]
-        if len(levels_ma):
-            self._accept(station.set_dial(float(levels_ma[-1]), "This session resumes at its last level."))
+        if level_ma := valid_level_ma(session):
+            self._accept(station.set_dial(level_ma, "This session resumes at its last level."))
         elif needs_calibrating(session):
-            self._accept(Calibration(station, session.calibration[session.calibration["run"] >= since]).run())
+            steps = session.calibration[session.calibration["run"] >= first_valid_run(session)]
+            self._accept(Calibration(station, steps).run())
 
     def _accept(self, level_ma: float) -> None:
         self._level_ma = level_ma

@@ -2,7 +2,7 @@
 
 import math
 
-from feargen.experiment.summary import aligned, count_rows
+from feargen.experiment.summary import aligned, count_rows, trials_done
 from feargen.hardware.health import LOST
 from feargen.hardware.rig import Rig
 from feargen.protocols import Protocol
@@ -21,7 +21,7 @@ def progress(session: Session, protocol: Protocol, rig: Rig, speed: float) -> st
     devices = (f"{name}: {state.upper() if state == LOST else state}" for name, state in rig.health.items())
     level = "not set" if level_ma is None else f"{level_ma:g} mA{_rated(session, level_ma)}"
     rows = {
-        "Trials": f"{len(trials) - len(left)} of {len(trials)}{ahead}",
+        "Trials": trials_done(session) + ahead,
         **({"Level": level} if session.header.outcome == "shock" else {}),
         **count_rows(session),
         "Devices": ", ".join(devices),

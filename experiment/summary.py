@@ -7,6 +7,7 @@ from pathlib import Path
 
 import numpy as np
 
+from feargen.errors import name_some
 from feargen.protocols import Protocol, parse_protocol
 from feargen.ratings import is_constant
 from feargen.records import rating_column
@@ -39,13 +40,11 @@ def summarize_session(session: Session | Path | str) -> str:
     session = session if isinstance(session, Session) else read_session(session)
     header, trials, last = session.header, session.trials, session.runs[-1]
     done = trials[trials["status"] == TrialStatus.COMPLETED]
-    cut_short = np.isin(trials["status"], [TrialStatus.ABORTED, TrialStatus.STARTED]).sum()
     protocol = parse_protocol(header.protocol_text, str(session.path))
     level = "; then ".join(map(str, _levels(session))) or "calibration did not end"
     rows = {
         "Ending": last.ending + (f" ({last.detail})" if last.detail else ""),
-        "Trials": f"{len(done)} of {len(trials)} completed"
-        + (f", {cut_short} cut short" if cut_short else ""),
+        "Trials": trials_done(session),
         **({"Level": level} if protocol.uses_stimulator(header.session) else {}),
         **count_rows(session),
         **timing_rows(session),
@@ -65,6 +64,13 @@ def summarize_session(session: Session | Path | str) -> str:
     elif header.session < header.sessions and not header.simulated:
         lines.append(f"When they come back for session {header.session + 1}, give the same command.")
     return "\n".join(lines)
+
+
+def trials_done(session: Session) -> str:
+    statuses = session.trials["status"]
+    cut_short = np.isin(statuses, [TrialStatus.ABORTED, TrialStatus.STARTED]).sum()
+    text = f"{(statuses == TrialStatus.COMPLETED).sum()} of {len(statuses)} completed"
+    return text + (f", {cut_short} cut short" if cut_short else "")
 
 
 def count_rows(session: Session) -> dict[str, str]:
@@ -168,6 +174,10 @@ def _concerns(session: Session, protocol: Protocol, done: np.ndarray) -> list[st
         least, target = protocol.pain_scale.minimum, protocol.calibration.target_rating
         weak = f"the level is weak: {level}, for a target of {target}. It may be too mild to learn from."
         concerns[weak] = level.pain < least + _WEAK_SHARE * (target - least)
+    pulses = session.trials["pulses_sent"]
+    if protocol.outcome == "shock" and (part := (pulses > 0) & (pulses < protocol.shock.pulses)).any():
+        numbers = name_some(session.trials["number"][part])
+        concerns[f"only some of the shock's pulses are known to have gone out in trial {numbers}."] = True
     concerns |= {
         "the sound device was lost. Only the probes marked as sent are known to have played.": "sound"
         in lost,

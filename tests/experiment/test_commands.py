@@ -111,7 +111,7 @@ def test_an_existing_session_is_never_overwritten_or_wrongly_resumed(lab):
     for options, message in [
         ({"participant": "pA1"}, "already used"),
         ({"participant": "P2", "resume": True}, "no session"),
-        ({"resume": True, "protocol": edited(SHORT, {"shock.pulses": 2})}, "other settings"),
+        ({"resume": True, "protocol": edited(SHORT, {"shock.pulses": 2})}, "other settings .shock.pulses"),
         ({"resume": True, "seed": 2}, "seed 1"),
         ({"resume": True, "arm": "large"}, "arm small"),
     ]:
@@ -170,7 +170,7 @@ def test_another_protocol_in_the_folder_draws_one_question(lab):
     for person, protocol in [("P1", SHORT), ("P2", SHORT), ("P3", other), ("P4", other)]:
         lab.session(person, protocol)
     (page,) = (view for _, view in lab.witness.views if topic(view) == "other_protocol")
-    assert "short with other settings" in page.text
+    assert "short with other settings (shock.pulses)" in page.text
 
 
 def test_a_running_session_cannot_be_withdrawn(lab):

@@ -14,7 +14,7 @@ from feargen.errors import FeargenError
 from feargen.experiment.engine import SessionFault
 from feargen.experiment.operator_view import OperatorView
 from feargen.experiment.provenance import make_setup
-from feargen.experiment.screen import Chosen, Halt, Keyboard, OperatorPage, Rated, Showing, Typed
+from feargen.experiment.screen import Chosen, Fixation, Halt, Keyboard, OperatorPage, Rated, Showing, Typed
 from feargen.experiment.summary import summarize_session
 from feargen.experiment.terminal import Terminal
 from feargen.protocols import load_protocol
@@ -77,7 +77,7 @@ def test_the_view_follows_the_session(make):
     bench.run()
     for text in (
         "Participant P1",
-        "2 of 7; next acquisition; about 4 min left",
+        "2 of 7 completed; next acquisition; about 4 min left",
         "4 mA, rated 8",
         "box: cannot",
     ):
@@ -125,7 +125,12 @@ def test_a_resume_says_whose_session_it_is_and_takes_no_other_id(make):
     bench.witness.script = answering(resume=["P2", ESCAPE])
     with pytest.raises(FeargenError, match="Nothing was written"):
         bench.run()
-    for text in ("session of P1", f"{datetime.now():%b %Y}", "trial 3 of 7", "the operator stopped it"):
+    for text in (
+        "session of P1",
+        f"{datetime.now():%b %Y}",
+        "2 of 7 completed, 1 cut short",
+        "the operator stopped it",
+    ):
         assert text in pages(bench, "resume")[0]
     assert (bench.witness.topics[-1], bench.path.read_bytes()) == ("resume", before)
 
@@ -134,6 +139,7 @@ def test_a_choice_to_stop_is_asked_about_until_the_participant_takes_part_again(
     bench = make(script=answering(STOP_AT_3, ready=[Chosen("stop", 0)], output_on=["on", ESCAPE]))
     assert [bench.run().ending for _ in range(4)] == ["declined", "stopped", "stopped", "completed"]
     assert "THE PARTICIPANT CHOSE TO STOP" in pages(bench, "resume")[0]
+    assert "STOP. On a later attempt, the operator stopped it" in pages(bench, "resume")[1]
     assert len(pages(bench, "declined")) == 2
 
 
@@ -152,6 +158,7 @@ def test_after_a_long_gap_no_earlier_level_is_offered_even_if_the_new_calibratio
         carried_level_ma(load_protocol("extinction"), [bench.run()])
     session = bench.run()
     assert "24 hours ago" in pages(bench, "resume")[0] and "calibrated anew" in pages(bench, "resume")[0]
+    assert "calibrated anew" in pages(bench, "resume")[1]
     assert session.calibration["level_ma"].tolist() == [2, 4, 6, 8, 2, 4, 2, 4]
     assert session.trials["level_ma"].tolist() == [8] * 3 + [4] * 4
     assert (bench.witness.topics.count("go_on"), bench.witness.topics.count("welcome")) == (1, 1)
@@ -170,7 +177,7 @@ def test_a_click_just_after_the_scale_changes_is_counted_and_is_no_answer(make):
 
 @pytest.mark.parametrize("switch", ["x10", None])
 def test_at_times_ten_the_pages_give_the_dial_s_reading_and_refuse_the_current(make, switch):
-    script = answering(range_switch=["10"], dial=["2", "0,20", "0.4"], pain=[3, 8])
+    script = answering(range_switch=["ten"], dial=["2", "0,20", "0.4"], pain=[3, 8])
     bench = make(script=script, stimulator={"range_switch": switch})
     session = bench.run()
     first, refusal, _ = pages(bench, "dial")
@@ -179,6 +186,27 @@ def test_at_times_ten_the_pages_give_the_dial_s_reading_and_refuse_the_current(m
     assert session.calibration["level_ma"].tolist() == [2, 4]
     assert len(pages(bench, "range_switch")) == (switch is None)
     assert ("range", "x10") in session.events[["kind", "detail"]].tolist()
+
+
+def test_a_resume_questions_another_range_than_before(make):
+    script = answering(STOP_AT_3, range_switch=["ten", "1", "one", "ten"], range_changed=["back"], pain=[8])
+    bench = make(script=script, stimulator={"range_switch": None})
+    bench.run()
+    session = bench.run()
+    (page,) = pages(bench, "range_changed")
+    assert "was at ×10, and now it is said to be at ×1." in page
+    assert session.events["detail"][session.events["kind"] == "range"].tolist() == ["x10", "x10"]
+
+
+def test_a_train_that_is_cut_short_is_pointed_out(make):
+    def script(view, shown_s):
+        ends_shocked_trial = isinstance(view, Fixation) and len(bench.witness.circles) == first_shocked(bench)
+        return [Halt("stop", shown_s + 0.015)] if ends_shocked_trial else None
+
+    bench = make(edited(SHORT, {"shock.pulses": 3}), script)
+    assert f"pulses are known to have gone out in trial {first_shocked(bench)}." in summarize_session(
+        bench.run()
+    )
 
 
 def test_at_times_one_the_level_ends_with_the_dial(make):

@@ -20,6 +20,7 @@ from feargen.experiment.terminal import Terminal
 from feargen.hardware.clock import RealClock
 from feargen.hardware.rig_file import OperatorSettings, RigSettings, load_rig, mock_rig
 from feargen.protocols import Protocol, load_protocol, make_schedule, parse_protocol
+from feargen.protocols.differences import differing_settings
 from feargen.protocols.schedule import check_session_number
 from feargen.session_file import (
     Header,
@@ -281,7 +282,8 @@ def _misfit(session: Session, protocol: Protocol, rig: RigSettings, participant:
     ]:
         return f"it began with another version of {name_some(changed, 3)}. Put that back"
     if header.protocol_fingerprint != protocol.fingerprint:
-        return f"it began with other settings. Give the protocol {header.protocol_name} as it was then"
+        keys = differing_settings(header.protocol_text, protocol.text)
+        return f"it began with other settings{keys}. Give the protocol {header.protocol_name} as it was then"
     if session.mock_hardware != rig.port.box.mock:
         return "mock and real hardware cannot share a person. Give the rig file that it began with"
     return ""
