@@ -5,7 +5,7 @@ from __future__ import annotations
 import io
 import sys
 import time
-from contextlib import redirect_stdout, suppress
+from contextlib import AbstractContextManager, redirect_stdout, suppress
 from typing import TYPE_CHECKING, Any
 
 from feargen.errors import FeargenError, name_some
@@ -40,7 +40,8 @@ def open_speaker(name: str, sounds: dict[str, Waveform]) -> SoundCard:
     """Open one of `list_speakers`, with these sounds ready to play. Only one can be open at a time."""
     device = find_speaker(name)
     try:
-        return SoundCard(device, sounds)
+        with _without_usage_text():
+            return SoundCard(device, sounds)
     except Exception as error:  # Psychtoolbox raises nothing narrower.
         raise FeargenError(
             f"The speaker {name!r} failed ({error}). Check its cable, and close other programs that use it."
@@ -118,11 +119,16 @@ def _outputs() -> dict[str, dict[str, Any]]:
     try:
         # Psychtoolbox lists the devices once, and sees one that was plugged in later only after a full close.
         _psychtoolbox().PsychPortAudio("Close")
-        with redirect_stdout(io.StringIO()):  # It would print its own usage with the error.
+        with _without_usage_text():
             devices = audio.get_devices(_WASAPI if sys.platform == "win32" else None)
     except Exception as error:  # Without any sound device it raises, and nothing narrower.
         raise FeargenError("No speaker was found. Plug one in, and check that it plays a sound.") from error
     return {device["DeviceName"]: device for device in devices or [] if device["NrOutputChannels"]}
+
+
+def _without_usage_text() -> AbstractContextManager[object]:
+    """With every error Psychtoolbox prints its own manual, which would bury the remedy."""
+    return redirect_stdout(io.StringIO())
 
 
 def _psychtoolbox() -> Any:
