@@ -72,11 +72,12 @@ class Lines:
 
     def confirm(self, delivery: Delivery) -> None:
         """A box that answers after these pulses has had them. One that is silent may have had any number."""
-        if delivery.pulses and not self.broken:
+        if delivery.pulses and self._answers:
             pulses, time_s = delivery.pulses, delivery.time_s
             delivery.pulses, delivery.time_s, delivery.in_doubt = 0, math.nan, True
-            self.ask()
-            delivery.pulses, delivery.time_s, delivery.in_doubt = pulses, time_s, False
+            if not self.broken:
+                self.ask()
+                delivery.pulses, delivery.time_s, delivery.in_doubt = pulses, time_s, False
 
     def lower(self) -> None:
         with self._lock:

@@ -27,8 +27,10 @@ class LineSource(Source):
 
     def play(self, delivery: Delivery, due_s: float, wait_until: Callable[[float], None]) -> None:
         wait_until(due_s)
-        self.lines.pulse(self.bits, delivery, due_s)
-        self.lines.confirm(delivery)
+        try:
+            self.lines.pulse(self.bits, delivery, due_s)
+        finally:
+            self.lines.confirm(delivery)
 
 
 @dataclass(frozen=True)

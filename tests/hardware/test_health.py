@@ -49,10 +49,17 @@ def test_a_box_that_falls_silent_between_trials_gets_nothing_more(bench):
 
 
 @pytest.mark.parametrize("event", ["shock", "probe"])
-def test_a_trigger_to_a_silent_box_is_in_doubt(bench, event):
+@pytest.mark.parametrize("fault", ["silent", "unplugged after the edge"])
+def test_a_trigger_that_the_box_did_not_answer_for_is_in_doubt(bench, event, fault):
+    def unplug_after_an_edge(data):
+        if bench.box.rising():
+            raise OSError("Input/output error")
+        bench.cable.deliver(data)
+
     delivery, clock = Delivery(), bench.clock
     with open_rig(bench.rig, clock, 0.05) as rig:
-        bench.box.silent, rig.stimulator.level_ma = True, 10
+        bench.box.silent, rig.stimulator.level_ma = fault == "silent", 10
+        bench.cable.trouble = unplug_after_an_edge
         with pytest.raises(PortError):
             if event == "shock":
                 rig.stimulator.shock(
