@@ -50,7 +50,7 @@ def recording(
     show_table(channel_table(opened))
     if len(markers := marker_table(opened)):
         show_table(markers)
-    typer.echo(" ".join(opened.notes) or f"{markers['count'].sum()} markers.")
+    typer.echo(" ".join(opened.notes) or f"Markers in all: {markers['count'].sum()}.")
 
 
 @study.command()
