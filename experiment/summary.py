@@ -119,7 +119,7 @@ def timing_errors_ms(session: Session) -> dict[str, np.ndarray]:
 
 
 def aligned(rows: dict[str, str]) -> str:
-    return "\n".join(f"  {name:<21}{text}" for name, text in rows.items())
+    return "\n".join(f"  {name:<20}  {text}" for name, text in rows.items())
 
 
 def _spread(errors_ms: np.ndarray) -> str:

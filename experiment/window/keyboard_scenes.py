@@ -62,7 +62,8 @@ class OperatorScene(Scene):
         unit, cover, layer = surface.unit, Layer(surface), Layer(surface)
         cover.write(aside, PAGE, 0, 9 * unit, surface.foreground)
         if opens_by_tab:
-            cover.write("Operator: press Tab", Place(60, 4, 2.2), 0, -44 * unit, AMBER)
+            cover.fill(Box(0, -44 * unit, 30 * unit, 4.6 * unit), AMBER)
+            cover.write("Operator: press Tab", Place(30, 4.6, 2.2), 0, -44 * unit, BLACK)
         layer.write(aside, Place(120, 10, 2.6), 0, 40.5 * unit, surface.shade(0.7))
         layer.write("FOR THE OPERATOR", Place(100, 4, 2.2), 0, 32 * unit, AMBER)
         layer.fill(Box(0, 29.5 * unit, 100 * unit, unit / 4), AMBER)
