@@ -44,7 +44,10 @@ def ratings_on_scale(sheet: Sheet, column: str, lowest: Any, highest: Any, mappi
     if off_scale.any():
         problem = f"off the scale of {np.min(lowest):g} to {np.max(highest):g}"
         if mapping.off_scale == "stop":
-            remedy = 'Correct it, or put off_scale = "missing" at the top of a mapping file to leave it out.'
+            remedy = (
+                "Correct it, or the scale. If it is a code, list it at the top of a mapping file, as in "
+                'missing = [-99]; off_scale = "missing" there leaves out every such rating.'
+            )
             sheet.refuse(column, off_scale, f"{problem}. {remedy}")
         note(f"{sheet.rows(column, off_scale)}: {problem}, so counted as missing.")
     return np.where(off_scale, np.nan, ratings)

@@ -45,9 +45,13 @@ from .analysis.reproduce.vanbrabant2015 import reproduce_vanbrabant2015 as repro
 from .analysis.reproduce.yu2023 import reproduce_yu2023 as reproduce_yu2023
 from .analysis.simulation import paper_people as paper_people
 from .analysis.simulation import simulate_trials as simulate_trials
+from .analysis.tables import StudyRecord as StudyRecord
+from .analysis.tables import read_record as read_record
 from .analysis.tables import read_trials as read_trials
 from .analysis.tables import write_trials as write_trials
+from .analysis.tables.draft import draft_mapping as draft_mapping
 from .errors import FeargenError as FeargenError
+from .errors import TooLittleDataError as TooLittleDataError
 from .protocols import exposure as exposure
 from .protocols import load_protocol as load_protocol
 from .protocols import make_schedule as make_schedule

@@ -9,7 +9,7 @@ Inputs = Annotated[
     list[Path],
     typer.Argument(
         metavar="INPUT...",
-        help="Session files, folders of them, or tables (CSV, TSV, xlsx, rds).",
+        help="Session files, folders of them, or tables (CSV, TSV, xlsx, sav, rds).",
         show_default=False,
     ),
 ]
@@ -49,6 +49,6 @@ Pool = Annotated[
     bool,
     typer.Option(
         "--pool",
-        help="Analyse unlike sessions together: two protocols, simulated and real, or two of one person.",
+        help="Analyse unlike sessions together: two protocols, simulated and real, or one ID twice.",
     ),
 ]
