@@ -9,15 +9,17 @@ non-learners, and some underestimate sizes by half. Exits with 1 if 1% or more a
 import argparse
 import sys
 from collections import Counter
+from functools import cache
 
 import numpy as np
 import pandas as pd
 
 import feargen
-from feargen.analysis.tables import read_record
+from feargen.analysis.tables import COLUMNS, read_record
 from feargen.errors import collect_notes
 
-MOST_STOPPED = 0.01
+MOST_STOPPED, POPULATION = 0.01, 400
+KINDS = ("as published", "noisy", "non-learners only", "sizes halved")
 COVARIATES = {
     "trait anxiety": lambda rng, n: rng.normal(42, 11, n).round().clip(20, 80),
     "age": lambda rng, n: (18 + rng.lognormal(1.2, 0.9, n)).round(),
@@ -46,21 +48,31 @@ FAULTS = {
 }
 
 
-def study(rng: np.random.Generator, kind: str) -> tuple[pd.DataFrame, pd.DataFrame]:
-    count = round(np.exp(rng.uniform(np.log(4), np.log(200))))
-    people = feargen.paper_people(count, rng)
+@cache
+def population(kind: str, protocol: str, seed: int) -> list[pd.DataFrame]:
+    """Each person's trials. Simulating is slow, so studies are samples of these people."""
+    rng = np.random.default_rng([seed, KINDS.index(kind), len(protocol)])
+    people = feargen.paper_people(POPULATION, rng)
     if kind == "non-learners only":
-        people = people.assign(group="non_learner", alpha=0.0, w1=0.0, w0=rng.normal(0, 5, count), sigma=2.5)
+        people = people.assign(
+            group="non_learner", alpha=0.0, w1=0.0, w0=rng.normal(0, 5, POPULATION), sigma=2.5
+        )
     elif kind == "noisy":
-        people["sigma"] = rng.uniform(0.5, 2.5, count)
-    protocol = feargen.load_protocol(rng.choice(["differential", "simple"]))
-    trials = feargen.simulate_trials(protocol, people, int(rng.integers(2**32)))
+        people["sigma"] = rng.uniform(0.5, 2.5, POPULATION)
+    trials = feargen.simulate_trials(feargen.load_protocol(protocol), people, int(rng.integers(2**32)))
     if kind == "sizes halved":
         trials["perceived"] = (trials["perceived"] * 0.5).round()
-    names = rng.choice(list(COVARIATES), 4, replace=False)
-    return trials, pd.DataFrame(
-        {"participant": people.index} | {str(x): COVARIATES[x](rng, count) for x in names}
-    )
+    return [rows for _, rows in trials[[c for c in COLUMNS if c in trials]].groupby("participant")]
+
+
+def study(rng: np.random.Generator, kind: str, seed: int) -> tuple[pd.DataFrame, pd.DataFrame]:
+    count = round(np.exp(rng.uniform(np.log(4), np.log(200))))
+    everyone = population(kind, str(rng.choice(["differential", "simple"])), seed)
+    trials = pd.concat([everyone[i] for i in rng.choice(POPULATION, count, replace=False)], ignore_index=True)
+    covariates = {
+        str(name): COVARIATES[name](rng, count) for name in rng.choice(list(COVARIATES), 4, replace=False)
+    }
+    return trials, pd.DataFrame({"participant": trials["participant"].unique()} | covariates)
 
 
 def stop(trials: pd.DataFrame, covariates: pd.DataFrame | None = None) -> str | None:
@@ -82,8 +94,8 @@ def main() -> None:
     stopped, tried, caught = 0, Counter[str](), Counter[str]()
     for number in range(options.studies):
         rng = np.random.default_rng([options.seed, number])
-        kind = ("as published", "noisy", "non-learners only", "sizes halved")[number % 4]
-        trials, covariates = study(rng, kind)
+        kind = KINDS[number % len(KINDS)]
+        trials, covariates = study(rng, kind, options.seed)
         if message := stop(trials, covariates):
             stopped += 1
             print(f"Study {number} ({kind}, {len(covariates)} people): {message[:150]}")

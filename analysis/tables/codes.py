@@ -60,6 +60,8 @@ def _is_code(
         return True
     if value in (8, 9, 77, 88, 97, 98) and _is_beyond_a_short_scale(value, rest, counts):
         return True
+    if count > max(2, counts[0], counts[-1]) and len(rest) >= 20 and gap > 0.6 * width:
+        return True  # A heap beyond a thin tail.
     if count > 1 and len(rest) > 0.6 * others > 4:  # Real values that far out do not coincide.
         return bool(gap > width and abs(value) > 2 * rest[-1])
     return (suspects == 1 or count > 1) and _is_far_out(value, rest, others)

@@ -23,10 +23,6 @@ from feargen.records import PHASES
 def to_trials(sheet: Sheet, mapping: Mapping) -> pd.DataFrame:
     """The sheet's trials, in its own row order. `span` is NaN where nothing states it."""
     sheet, mapping, sources = trial_rows(sheet, mapping)
-    if not len(sheet.cells):
-        raise FeargenError(
-            f"The mapping leaves no row of {sheet.name}. Check its columns and `ignore` lists."
-        )
     conversion = _Conversion(sheet, mapping, sources)
     when = conversion.when()
     if (ignored := (when["phase"] == "ignore").to_numpy()).any():

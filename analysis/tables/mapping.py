@@ -194,7 +194,8 @@ def _word_problems(mapping: Mapping) -> dict[str, bool]:
         mapping.roles.get("ignore"), dict
     )
     ours = {name_key(column) for column in (*COLUMNS, *OPTIONAL_COLUMNS)}
-    for name in mapping.outcomes:
+    for name, outcome in mapping.outcomes.items():
+        problems[f"outcomes.{name}: name its column"] = not outcome.column
         problems[f"outcomes.{name}: the trial table has this column. Choose another name"] = (
             name_key(name) in ours
         )

@@ -157,7 +157,7 @@ def _fill_span(table: pd.DataFrame) -> None:
             span = table["period"].max() / 2
         if not span > 0:
             raise FeargenError(
-                f"Every stimulus has the value {stimuli.iloc[0]:g}, so there is nothing to generalize along. "
+                "No two stimuli differ in their value, so there is nothing to generalize along. "
                 "Check which column is read as `physical`, or state `span` in a mapping file."
             )
         table["span"] = table["span"].fillna(span)

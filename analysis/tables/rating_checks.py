@@ -21,8 +21,11 @@ def narrow_ratings(trials: pd.DataFrame) -> str | None:
     # When most people reach one and the same ceiling, that is the end of the scale that they saw.
     at_ceiling = (tops == ratings.max()).mean() > 0.5 and (ratings == ratings.max()).mean() > 0.05
     false_ceiling = len(tops) >= 8 and at_ceiling and ratings.max() - lowest <= 0.7 * width
-    # One or two people may simply have given the same answer throughout.
-    if false_ceiling or (used < 0.15 * width and (len(tops) > 2 or used > 0)):
+    if not used and len(tops) > 2:  # One or two people may really give one answer throughout.
+        return (
+            f"Every rating is {ratings.max():g}, so there is nothing to analyse. Check which column is read."
+        )
+    if false_ceiling or 0 < used < 0.15 * width:
         return (
             f"The ratings run from {ratings.min():g} to {ratings.max():g}, which is only a part of the scale "
             f"of {lowest:g} to {highest:g}. {_SCALE_REMEDY}"
@@ -72,12 +75,13 @@ def _contrasts(rated: pd.DataFrame) -> pd.DataFrame:
     ratings, person, plus = rated["expectancy"], rated["participant"], rated["role"] == CS_PLUS
     safe = rated["role"] == CS_MINUS
     if not safe.any():
-        # A gradient may rise on one side of the CS+, so take the far half of the side where it is lower.
         offset = rated["physical"] - rated["physical"].where(plus).groupby(person).transform("first")
-        sides = [
-            side for side in (offset < offset.min() / 2, offset > offset.max() / 2) if (side & ~plus).any()
-        ]
-        safe = min(sides, key=lambda side: ratings[side & ~plus].mean(), default=safe) & ~plus
+        sides = [side & ~plus for side in (offset < 0, offset > 0) if (side & ~plus).any()]
+        # A gradient may rise on one side of the CS+, so a side that is rated lower settles it.
+        lower = [side for side in sides if ratings[side].mean() < ratings[plus].mean()]
+        safe = (lower[0] if lower else ~plus) & (
+            offset.abs() > offset.abs().groupby(person).transform("median") / 2
+        )
     high, low = (ratings[rows].groupby(person[rows]).agg(["mean", "var", "size"]) for rows in (plus, safe))
     error = np.sqrt(high["var"] / high["size"] + low["var"] / low["size"])
     people = pd.DataFrame({"plus": high["mean"], "safe": low["mean"]}).dropna()

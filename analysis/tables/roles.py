@@ -4,7 +4,7 @@ import numpy as np
 import pandas as pd
 
 from feargen.analysis.tables.mapping import Labels, Mapping
-from feargen.analysis.tables.schema import learning_units
+from feargen.analysis.tables.schema import FILE, learning_units
 from feargen.analysis.tables.sheet import Sheet
 from feargen.analysis.tables.spelling import cell_text, label_key, meanings
 from feargen.errors import FeargenError, name_some
@@ -56,8 +56,9 @@ def check_labels_found(trials: pd.DataFrame, mapping: Mapping) -> None:
             labels = mapping.roles_in(arm).get(role)
             if labels and (roles == TEST_STIMULUS).any() and not (roles == role).any():
                 raise FeargenError(
-                    f"The input has no {name_some(map(cell_text, labels))}, which the mapping gives for the "
-                    f"{role}{f' of arm {arm}' if arm else ''}. Correct it under [roles]."
+                    f"{trials[FILE].dropna().iloc[0]} has no {name_some(map(cell_text, labels))}, which the "
+                    f"mapping gives for the {role}{f' of arm {arm}' if arm else ''}. Correct it under "
+                    "[roles]; `feargen mapping` lists the labels."
                 )
 
 

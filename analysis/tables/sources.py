@@ -42,6 +42,10 @@ def trial_rows(sheet: Sheet, mapping: Mapping) -> tuple[Sheet, Mapping, dict[str
         filled = [~sheet.empty(sources[ours]) for ours in ("role", "physical") if ours in sources]
         if "shock" in sources:
             filled.append(np.isin(sheet.keys(sources["shock"]), ["1", "true"]))
+        if not np.any(filled):
+            raise FeargenError(
+                f"{sheet.name} has no row with a stimulus. If that run was aborted, move it elsewhere."
+            )
         sheet = sheet.only(np.any(filled, axis=0))
     for ours, labels in (("phase", mapping.phases), ("role", mapping.roles_in(None))):
         if "ignore" in labels and ours in sources:
@@ -51,6 +55,8 @@ def trial_rows(sheet: Sheet, mapping: Mapping) -> tuple[Sheet, Mapping, dict[str
 
 
 def without(sheet: Sheet, ignored: np.ndarray, by: str) -> Sheet:
+    if ignored.all():
+        raise FeargenError(f"The mapping ignores every row of {sheet.name}. Check its `ignore` lists.")
     if ignored.any():
         note(f"{sheet.short_name}: the mapping ignores {ignored.sum()} row(s) by their {by}.")
     return sheet.only(~ignored)
