@@ -1,9 +1,9 @@
 """Checking the settings of a TOML file, with one plain message for whatever is wrong."""
 
-from collections.abc import Callable
+from collections.abc import Callable, Hashable
 from functools import cache
 from itertools import takewhile
-from typing import Any
+from typing import Any, cast
 
 from pydantic import BaseModel, ConfigDict, TypeAdapter, ValidationError
 from pydantic_core import ErrorDetails
@@ -66,11 +66,16 @@ def validate[Model](
         return f"{key} {complain(key, problem) or usual}"
 
     try:
-        return _adapter(model).validate_python(settings, context=context)
+        adapter: TypeAdapter[Model] = _adapter(cast(Hashable, model))
+        return adapter.validate_python(settings, context=context)
     except ValidationError as error:
         # A misspelt key is both unknown and missing; the unknown one shows where to look.
         problems = sorted(error.errors(), key=lambda problem: problem["type"] != "extra_forbidden")
         raise FeargenError(f"{source}: {'. '.join(dict.fromkeys(map(explain, problems[:3])))}.") from None
 
 
-_adapter: Callable[[Any], TypeAdapter[Any]] = cache(TypeAdapter)
+@cache
+def _adapter(model: Any) -> TypeAdapter[Any]:
+    if issubclass(model, Section):
+        model.model_rebuild()  # Or it would be prepared twice, once here and once to be dumped.
+    return TypeAdapter(model)

@@ -12,7 +12,7 @@ from pathlib import Path
 from typing import TYPE_CHECKING
 
 from feargen.errors import FeargenError, log, name_some
-from feargen.session_file import check_participant_id, find_sessions, read_session, session_path
+from feargen.session_file import Session, check_participant_id, find_sessions, read_session, session_path
 from feargen.study.ledger import Assignment, Ledger, editing, read_ledger, study_folder
 from feargen.study.screening import try_sessions
 from feargen.study.status import Entry, entries
@@ -60,7 +60,7 @@ def assign_arm(
         if (path := session_path(folder, participant)).exists():
             return read_session(path).header.arm
         stratum = _spelled(stratum, ledger)
-        rows = entries(folder, ledger)
+        rows = entries(ledger, *try_sessions(find_sessions(folder)))
         earlier = next((row for row in rows if row.participant.lower() == key and row.holds_slot), None)
         if (
             earlier
@@ -95,8 +95,9 @@ def next_arm(
     """The arm that `assign_arm` would give now. Without `protocol`, that of the folder's sessions is used."""
     folder = study_folder(folder) if protocol is None else Path(folder)
     ledger = read_ledger(folder)
-    rows = entries(folder, ledger) if folder.exists() else []
-    return _scarcest(_loaded(protocol) if protocol else _protocol_in(folder), _spelled(stratum, ledger), rows)
+    sessions, problems = try_sessions(find_sessions(folder) if folder.exists() else [])
+    design = _loaded(protocol) if protocol else _protocol_of(sessions, folder)
+    return _scarcest(design, _spelled(stratum, ledger), entries(ledger, sessions, problems))
 
 
 def set_stratum(folder: Path | str, participant: str, stratum: str) -> None:
@@ -155,10 +156,9 @@ def _loaded(protocol: Protocol | Path | str) -> Protocol:
     return load_protocol(protocol)
 
 
-def _protocol_in(folder: Path) -> Protocol:
+def _protocol_of(sessions: list[Session], folder: Path) -> Protocol:
     from feargen.protocols import parse_protocol
 
-    sessions, _ = try_sessions(find_sessions(folder))
     names = sorted({session.header.protocol_name for session in sessions})
     if len(names) != 1:
         held = f"sessions of {name_some(names)}" if names else "no sessions yet"

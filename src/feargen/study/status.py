@@ -6,7 +6,7 @@ from datetime import datetime
 from pathlib import Path
 
 from feargen.errors import FeargenError, log
-from feargen.session_file import TrialStatus, find_sessions, named_participant
+from feargen.session_file import Session, TrialStatus, find_sessions, named_participant
 from feargen.study.ledger import Assignment, Ledger, read_ledger, study_folder
 from feargen.study.rules import BY_NAME, Person
 from feargen.study.running import is_running
@@ -53,12 +53,11 @@ class Entry:
 def study_status(folder: Path | str) -> list[Entry]:
     """One row for each person who has a session file or an arm, or who withdrew."""
     folder = study_folder(folder)
-    return entries(folder, read_ledger(folder))
+    return entries(read_ledger(folder), *try_sessions(find_sessions(folder)))
 
 
-def entries(folder: Path, ledger: Ledger) -> list[Entry]:
+def entries(ledger: Ledger, sessions: list[Session], problems: dict[Path, str]) -> list[Entry]:
     """A bad file is named but stops nothing, because a participant may be waiting."""
-    sessions, problems = try_sessions(find_sessions(folder))
     for problem in problems.values():
         log.warning(problem)
     try:
