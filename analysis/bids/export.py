@@ -1,5 +1,6 @@
 """The files of a BIDS data set. Only listed columns are written, so nothing else can slip out."""
 
+import csv
 import json
 import re
 import tomllib
@@ -183,7 +184,18 @@ def _describe(folder: Path) -> None:
 
 
 def _write_tsv(table: pd.DataFrame, path: Path) -> None:
-    table.to_csv(path, sep="\t", index=False, na_rep="n/a", float_format="%.15g", lineterminator="\n")
+    # Not with to_csv, whose float_format takes half of an export's time.
+    with path.open("w", encoding="utf-8", newline="") as file:
+        writer = csv.writer(file, delimiter="\t", lineterminator="\n")
+        writer.writerow(table.columns)
+        writer.writerows(zip(*(_texts(column) for _, column in table.items()), strict=True))
+
+
+def _texts(column: pd.Series) -> list[str]:
+    codes, values = column.factorize()
+    texts = [f"{value:.15g}" if isinstance(value, float) else str(value) for value in values.tolist()]
+    texts.append("n/a")  # A missing value has the code -1.
+    return [texts[code] for code in codes.tolist()]
 
 
 def _write_json(content: dict[str, Any], path: Path) -> None:

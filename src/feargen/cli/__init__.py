@@ -4,6 +4,7 @@ import atexit
 import gc
 import io
 import logging
+import os
 import sys
 
 import typer
@@ -31,6 +32,8 @@ def main() -> None:
     # Importing the libraries makes a million objects that live to the end, so searching them is waste.
     gc.set_threshold(200_000)
     atexit.register(gc.freeze)
+    # Else pydantic searches every installed package for plug-ins, of which feargen uses none.
+    os.environ.setdefault("PYDANTIC_DISABLE_PLUGINS", "__all__")
     for stream in (sys.stdout, sys.stderr):
         if isinstance(stream, io.TextIOWrapper):
             # Redirected output on Windows is not UTF-8, and a Greek letter must not end a command.

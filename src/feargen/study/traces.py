@@ -2,7 +2,7 @@
 
 import json
 import re
-from collections.abc import Iterator
+from collections.abc import Collection, Iterator
 from pathlib import Path
 from typing import Any
 
@@ -43,11 +43,12 @@ def _is_hdf5(path: Path) -> bool:
         return False
 
 
-def copies_under(root: Path, participant: str) -> list[Path]:
-    """Session files with this ID inside, and other files and folders with it in their name."""
+def copies_under(root: Path, participant: str, known: Collection[Path]) -> list[Path]:
+    """Session files with this ID inside, except those `known`, and whatever else has it in its name."""
     copies = []
     for folder, subfolders, names in walk(root):
-        sessions, others = sessions_among([folder / name for name in names if (folder / name).is_file()])
+        paths = [folder / name for name in names]
+        sessions, others = sessions_among([path for path in paths if path.is_file() and path not in known])
         copies += [s.path for s in sessions if s.header.participant.lower() == participant.lower()]
         others += [folder / name for name in subfolders]
         copies += [p for p in others if mentions(p.name, participant) and p.suffix != ".running"]

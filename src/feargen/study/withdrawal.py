@@ -8,7 +8,7 @@ from pathlib import Path
 from feargen.atomic import replace_file
 from feargen.errors import FeargenError, log
 from feargen.files import erase_leftovers, writing_in
-from feargen.session_file import check_participant_id, find_sessions
+from feargen.session_file import Session, check_participant_id, find_sessions
 from feargen.study import traces
 from feargen.study.ledger import editing, read_ledger, study_folder
 from feargen.study.physiology import forget_corrections, recordings_of
@@ -52,7 +52,8 @@ def plan_withdrawal(folder: Path | str, participant: str, *, search: Iterable[Pa
     Copies are looked for in the study folder and in those of `search`.
     """
     folder, key = study_folder(folder), check_participant_id(participant).lower()
-    files, ledger = _own_files(folder, key), read_ledger(folder)
+    sessions, other_files = traces.sessions_among(sorted(path for path in folder.iterdir() if path.is_file()))
+    files, ledger = _own_files(sessions, other_files, key), read_ledger(folder)
     if not files and key not in ledger.assignments and key not in ledger.withdrawn:
         raise FeargenError(f"{folder} has no participant {participant}. See: feargen study status {folder}")
     everyone = [path.name.partition(".")[0] for path in find_sessions(folder)] + list(ledger.assignments)
@@ -70,7 +71,8 @@ def plan_withdrawal(folder: Path | str, participant: str, *, search: Iterable[Pa
         results, unfinished = traces.results_under(root, participant)
         outputs |= results
         leftovers.update(unfinished)
-    copies = {path for root in given for path in traces.copies_under(root, participant)}
+    read = {given[0] / session.path.name for session in sessions}
+    copies = {path for root in given for path in traces.copies_under(root, participant, read)}
     copies -= {path.resolve() for path in files}
     copies -= {out / name for out, names in outputs.items() for name in names}
     return Withdrawal(
@@ -105,9 +107,8 @@ def withdraw(folder: Path | str, participant: str, *, search: Iterable[Path | st
     return replace(plan, outputs=outputs, leftovers=[path for path in plan.leftovers if not path.exists()])
 
 
-def _own_files(folder: Path, key: str) -> list[Path]:
+def _own_files(sessions: list[Session], others: list[Path], key: str) -> list[Path]:
     """By content, so that a renamed copy goes too, and someone else's file under this name stays."""
-    sessions, others = traces.sessions_among(sorted(path for path in folder.iterdir() if path.is_file()))
     files = [session.path for session in sessions if session.header.participant.lower() == key]
     for path in others:
         # A damaged file, a half-written one, or what macOS keeps beside it.
