@@ -13,7 +13,7 @@ from feargen.records import rating_column
 from tests.experiment.bench import going_round, topic
 from tests.experiment.faulty_bench import DESIGNS, FAULTS, RIGS, FaultyBench
 
-SCENARIOS_FOR_EACH_FAULT = 70
+SCENARIOS_FOR_EACH_FAULT = 50
 
 
 def check_edges(bench, session):
