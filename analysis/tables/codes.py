@@ -56,6 +56,8 @@ def _is_code(
         return True
     if by_look_only or value % 1 or count >= others:
         return False
+    if value == 0 and rest[0] > 0.6 * width and len(rest) >= 6 and count < others / 5:
+        return True
     if value < 0 <= rest[0] and _is_impossibly_negative(value, rest, counts):
         return True
     if value in (8, 9, 77, 88, 97, 98) and _is_beyond_a_short_scale(value, rest, counts):
@@ -64,7 +66,8 @@ def _is_code(
         return True  # A heap beyond a thin tail.
     if count > 1 and len(rest) > 0.6 * others > 4:  # Real values that far out do not coincide.
         return bool(gap > width and abs(value) > 2 * rest[-1])
-    return (suspects == 1 or count > 1) and _is_far_out(value, rest, others)
+    is_a_level = count > others / 4 and len(rest) <= 4  # Such as doses of 0, 10 and 100.
+    return not is_a_level and (suspects == 1 or count > 1) and _is_far_out(value, rest, others)
 
 
 def _is_impossibly_negative(value: float, rest: np.ndarray, counts: np.ndarray) -> bool:
@@ -121,6 +124,15 @@ def doubts(table: pd.DataFrame, columns: Iterable[str], mapping: Mapping) -> dic
             values = cells.to_numpy()
             one_a_person = np.array_equal(values, values[firsts][person], equal_nan=True)
             codes = suspect_numbers(values[firsts] if one_a_person else values)
+            if not codes and (odd := _in_other_units(cells.abs().groupby(person).max())):
+                who = name_some(table["participant"].iloc[firsts[odd]], 40)
+                found[column] = (
+                    f"The values of '{column}' of participant "
+                    f"{who} are on another scale than the "
+                    "others', by a factor of 40 or more. Convert them to the same unit. "
+                    f'If they are real, put real_values = ["{column}"] at the top of a mapping file '
+                    "(--mapping)."
+                )
         elif cells.dtype == "str":
             texts = cells.dropna().unique().tolist()
             codes = suspect_texts(texts)
@@ -129,6 +141,21 @@ def doubts(table: pd.DataFrame, columns: Iterable[str], mapping: Mapping) -> dic
         if codes:
             found[column] = complaint(table, column, codes, mapping)
     return found
+
+
+def _in_other_units(sizes: pd.Series) -> list[int]:
+    """The smaller of two clusters of people, if a gap far wider than the larger one lies between them."""
+    logs = np.log(sizes[sizes > 0].sort_values())
+    if len(logs) < 6:
+        return []
+    split = int(np.diff(logs).argmax()) + 1
+    low, high, gap = logs.iloc[:split], logs.iloc[split:], np.diff(logs).max()
+    if gap < np.log(40):
+        return []
+    if len(low) >= len(high):
+        return sorted(high.index) if gap > 2 * (low.max() - low.median()) else []
+    # Some people hardly respond, so small values are odd only among others that are all alike.
+    return sorted(low.index) if np.ptp(high) < np.log(3) or len(low) > len(logs) / 4 else []
 
 
 def is_vouched_for(column: str, mapping: Mapping) -> bool:
@@ -145,7 +172,7 @@ def complaint(table: pd.DataFrame, column: str, codes: list[float] | list[str], 
         safe_anywhere = True
     else:
         listed = name_some(f"{float(code):.12g}" for code in codes)
-        problem = f"{listed} lies apart from the other values ({rest.min():g} to {rest.max():g})"
+        problem = f"{listed} {'lie' if len(codes) > 1 else 'lies'} apart from the other values ({rest.min():g} to {rest.max():g})"
         safe_anywhere = all(not -9 < float(code) < 777 for code in codes)
     declare = (
         f"missing = [{listed}] at the top of"

@@ -12,46 +12,28 @@ import numpy as np
 import pandas as pd
 
 from feargen.analysis.tables.codes import suspect_numbers, suspect_texts
-from feargen.analysis.tables.covariates import ID_NAMES
 from feargen.analysis.tables.formats import open_sheet
+from feargen.analysis.tables.guesses import (
+    PSYCHOPY_ANSWER,
+    USUAL_COLUMNS,
+    USUAL_PHASES,
+    USUAL_ROLES,
+    guess_column,
+    guess_file_name,
+)
 from feargen.analysis.tables.layouts import is_gradient_table
 from feargen.analysis.tables.mapping import Mapping
 from feargen.analysis.tables.reading import input_paths
-from feargen.analysis.tables.reshaping import from_psychopy, is_psychopy
+from feargen.analysis.tables.reshaping import from_psychopy, is_psychopy, with_name_parts
 from feargen.analysis.tables.sheet import Sheet
-from feargen.analysis.tables.spelling import TRUTH, label_key, name_key, natural_key
+from feargen.analysis.tables.spelling import TRUTH, label_key, natural_key
 from feargen.analysis.tables.table_files import tables_in
 from feargen.errors import FeargenError, name_some
 from feargen.records import PHASES
 from feargen.text_files import write_new
 
 FILL_IN = "FILL IN"
-# For each of our columns, what it holds and the names that labs give it, most telling first.
-_COLUMNS = {
-    "participant": ("the ID", " ".join(ID_NAMES)),
-    "session": ("the session or day", "session day visit"),
-    "trial": ("the trial's number", "trial trialnr trialno trialnum trialnumber trials nr"),
-    "phase": ("the phase", "phase stage part blocktype fase loop"),
-    "role": (
-        "CS+, CS- or test stimulus",
-        "role cs cstype stimtype trialtype cue stimulus stim condition image",
-    ),
-    "physical": ("the stimulus's value, or its name", "physical size diameter morph orientation x value"),
-    "perceived": ("the person's estimate of that value", "perceived estimate seen sizeestimate"),
-    "expectancy": ("the rating", "expectancy usexpectancy expect rating response resp y"),
-    "shock": ("whether the outcome was delivered", "shock us ucs reinforced reinforcement shocked"),
-    "arm": ("the counterbalancing arm", "arm counterbalance counterbalancing cb"),
-}
 _OPTIONAL = ("session", "perceived", "shock", "arm")
-_PHASES = dict(
-    zip(
-        PHASES,
-        ["hab|pre", "prac", "acq|cond|train", "re-?acq", "gen|test", "ext", "rein", "rec"],
-        strict=True,
-    )
-)
-_ROLES = {"CS+": r"cs_?(\+|p|plus)(\.\w+)?", "CS-": r"cs_?(-|m|min|minus)(\.\w+)?"}
-_ANSWER = re.compile(r".+\.(response|rating|keys)")
 _MOST_LABELS = 40
 
 
@@ -77,17 +59,19 @@ def draft_mapping(
     paths = [file for path in input_paths(inputs) for file in tables_in(path) or [path]]
     if any(path.is_dir() or path.suffix.lower() == ".h5" for path in paths):
         raise FeargenError("Give tables, or a folder of them. feargen's own session files need no mapping.")
-    names = [name for _, usual in _COLUMNS.values() for name in usual.split()]
+    names = [name for _, usual in USUAL_COLUMNS.values() for name in usual.split()]
     sheets = [open_sheet(path, [*names, "psychopyVersion"], sheet) for path in paths]
     if is_gradient_table(sheets[0], Mapping()):
         raise FeargenError(f"{paths[0]} has participant, d and y, so `feargen gradients` needs no mapping.")
     sheets = [
-        from_psychopy(s, list(filter(_ANSWER.fullmatch, s.cells))) if is_psychopy(s) else s for s in sheets
+        from_psychopy(s, list(filter(PSYCHOPY_ANSWER.fullmatch, s.cells))) if is_psychopy(s) else s
+        for s in sheets
     ]
+    file_name = guess_file_name(paths, sheets[0])
+    sheets = [with_name_parts(each, file_name) if file_name else each for each in sheets]
     cells = pd.concat([each.cells[each.others([])] for each in sheets], ignore_index=True)
-    lines = _Draft(
-        Sheet(str(paths[0]), cells, sheets[0].separator), paths, sheet, len(sheets[0].cells)
-    ).lines()
+    joined = Sheet(str(paths[0]), cells, sheets[0].separator)
+    lines = _Draft(joined, paths, sheet, file_name, len(sheets[0].cells)).lines()
     write_new(Path(out), "\n".join(lines) + "\n", "Choose another name with --out.")
     return [line.removeprefix(f"# {FILL_IN} ") for line in lines if line.startswith(f"# {FILL_IN} ")]
 
@@ -113,11 +97,14 @@ class _Draft:
     sheet: Sheet
     paths: list[Path]
     worksheet: str | None
+    file_name: str | None
     rows_of_first_file: int
 
     def __post_init__(self) -> None:
-        self.found = {ours: self._guess(usual.split()) for ours, (_, usual) in _COLUMNS.items()}
-        answers = [name for name in self.sheet.cells if _ANSWER.fullmatch(name) and self._has_numbers(name)]
+        self.found = {ours: guess_column(self.sheet, ours) for ours in USUAL_COLUMNS}
+        answers = [
+            name for name in self.sheet.cells if PSYCHOPY_ANSWER.fullmatch(name) and self._has_numbers(name)
+        ]
         # Sliders that never share a row are one rating, asked in several loops.
         if answers and np.sum([~self.sheet.empty(name) for name in answers], axis=0).max() == 1:
             self.found["expectancy"] = self.found["expectancy"] or answers
@@ -126,13 +113,14 @@ class _Draft:
         for ours in ("session", "arm"):
             if len(self._labels(ours)) < 2:
                 self.found[ours] = []
+        self.wide_labels: list[str] = []
+        self.wide_patterns: list[str] = []
         self.wide = [] if self.found["expectancy"] else self._wide_columns()
 
     def lines(self) -> list[str]:
         lines = _comment(
             f"A draft for {name_some((path.name for path in self.paths), 3)}. Names were matched by their "
-            f"look: check each line, and complete those marked {FILL_IN} by removing the # and replacing the "
-            "?."
+            f'look, so check each line. Below each "{FILL_IN}", remove the # and replace the ?.'
         )
         sections = (
             self._top(),
@@ -144,12 +132,6 @@ class _Draft:
         )
         return lines + [line for section in sections if section for line in ["", *section]]
 
-    def _guess(self, usual: list[str]) -> list[str]:
-        columns = (
-            column for name in usual for column in self.sheet.cells if name_key(column) == name_key(name)
-        )
-        return [column for column in columns if not self.sheet.empty(column).all()][:1]
-
     def _has_numbers(self, column: str) -> bool:
         return bool(np.isfinite(self.sheet.try_numbers(column)[0]).any())
 
@@ -160,7 +142,7 @@ class _Draft:
         return [text for column in self.found[ours] for text in self._texts(column)]
 
     def _with_cs_labels(self) -> list[str]:
-        plus = re.compile(_ROLES["CS+"])
+        plus = re.compile(USUAL_ROLES["CS+"])
         columns = dict.fromkeys([*self.found["role"], *self.sheet.cells])
         return [c for c in columns if any(map(plus.fullmatch, set(self.sheet.keys(c))))][:1]
 
@@ -168,10 +150,19 @@ class _Draft:
         """With one row a person, the numeric columns that are named alike."""
         if not self.found["participant"] or len(self._labels("participant")) < len(self.sheet.cells):
             return []
-        stems = {c: re.sub(r"\d+", "#", c) for c in self.sheet.cells if self._has_numbers(c)}
+        numeric = [column for column in self.sheet.cells if self._has_numbers(column)]
+        is_cs = re.compile("|".join(USUAL_ROLES.values()))
+        if any("_" in column and is_cs.fullmatch(label_key(column.rpartition("_")[0])) for column in numeric):
+            blocks = Counter(column.rpartition("_")[2] for column in numeric if "_" in column)
+            columns = [c for c in numeric if "_" in c and blocks[c.rpartition("_")[2]] > 1]
+            self.wide_labels = list(dict.fromkeys(column.rpartition("_")[0] for column in columns))
+            self.wide_patterns = ["{stimulus}_{block}"]
+            return columns
+        stems = {column: re.sub(r"\d+", "#", column) for column in numeric}
         counts = Counter(stems.values())
-        is_cs = re.compile("|".join(_ROLES.values()))
-        return [c for c, stem in stems.items() if counts[stem] > 2 or is_cs.fullmatch(label_key(c))]
+        columns = [c for c, stem in stems.items() if counts[stem] > 2 or is_cs.fullmatch(label_key(c))]
+        self.wide_labels = self.wide_patterns = columns
+        return columns
 
     def _top(self) -> list[str]:
         rated = self.wide or self.found["expectancy"]
@@ -187,10 +178,13 @@ class _Draft:
             lines += _to_fill("whether these stand for a missing rating.", f"missing = {json.dumps(codes)}")
         if self.worksheet:
             lines.append(f"sheet = {_quoted(self.worksheet)}")
-        if not self.found["participant"]:
-            lines += ["# The ID is taken from each file's name.", f"file_name = {_quoted(self._file_name())}"]
+        if self.file_name:
+            lines += ["# What each file's name says.", f"file_name = {_quoted(self.file_name)}"]
         if self.wide:
-            lines += ["# One row a person, and one column a stimulus.", f"wide = {_quoted(self.wide)}"]
+            lines += [
+                "# One row a person, and one column a stimulus.",
+                f"wide = {_quoted(self.wide_patterns)}",
+            ]
         if not self.found["phase"]:
             lines += _to_fill(
                 "the phase: here if all rows are test trials, or else under [columns] or [phase_trials].",
@@ -198,17 +192,9 @@ class _Draft:
             )
         return lines
 
-    def _file_name(self) -> str:
-        """The first word in which the names differ is taken for the ID."""
-        words = [re.split(r"([_ ])", path.stem) for path in self.paths]
-        at = next((i for i, column in enumerate(zip(*words, strict=False)) if len(set(column)) > 1), 0)
-        return "".join(
-            [*words[0][:at], "{participant}", *words[0][at + 1 : at + 2], "*" * (len(words[0]) > at + 1)]
-        )
-
     def _columns(self) -> list[str]:
         lines = ["[columns]", *_comment(f"The columns are {name_some(self.sheet.cells, 200)}.")]
-        for ours, (what, _) in _COLUMNS.items():
+        for ours, (what, _) in USUAL_COLUMNS.items():
             if ours == "trial" and self.found[ours] and self._trials_restart():
                 order = _quoted([*self.found["phase"], *self.found[ours]])
                 lines.append(f"trial = {order}  # the numbers start again in each phase")
@@ -218,7 +204,7 @@ class _Draft:
                 lines.append("trial = []  # the rows are taken to be in the order of the trials")
             elif ours in (*_OPTIONAL, "phase"):
                 lines += [] if self.wide else [f'# {ours} = "?"  # {what}, if there is a column']
-            elif ours != "participant" and not self.wide:
+            elif not self.wide:
                 lines += _to_fill(f"the column with {what}.", f'{ours} = "?"')
         return lines
 
@@ -237,7 +223,8 @@ class _Draft:
             return [] if self.wide else by_trial
         labels = self._labels("phase")
         known = {
-            phase: [x for x in labels if re.match(start, label_key(x))] for phase, start in _PHASES.items()
+            phase: [x for x in labels if re.match(start, label_key(x))]
+            for phase, start in USUAL_PHASES.items()
         }
         lines = ["[phases]", *(f"{phase} = {_quoted(own)}" for phase, own in known.items() if own)]
         if rest := [label for label in labels if not any(label in own for own in known.values())]:
@@ -248,9 +235,10 @@ class _Draft:
         return lines
 
     def _roles(self) -> list[str]:
-        labels = self.wide or self._labels("role")
+        labels = self.wide_labels or self._labels("role")
         known = {
-            role: [x for x in labels if re.fullmatch(look, label_key(x))] for role, look in _ROLES.items()
+            role: [x for x in labels if re.fullmatch(look, label_key(x))]
+            for role, look in USUAL_ROLES.items()
         }
         lines = ["[roles]", *(f"{_quoted(role)} = {_quoted(own)}" for role, own in known.items() if own)]
         if not known["CS+"]:
@@ -269,7 +257,7 @@ class _Draft:
 
     def _stimuli(self) -> list[str]:
         named = any(self.sheet.try_numbers(column)[1].any() for column in self.found["physical"])
-        labels = self.wide or (self._labels("physical") if named else [])
+        labels = self.wide_labels or (self._labels("physical") if named else [])
         examples = (f"{_quoted(label)} = ?" for label in labels[:_MOST_LABELS])
         return (
             ["[stimuli]", *_to_fill("each stimulus's value on the dimension.", *examples)] if labels else []

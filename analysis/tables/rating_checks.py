@@ -1,9 +1,11 @@
 """Whether the ratings fit their scale: its width, and its direction."""
 
+from collections.abc import Sized
+
 import numpy as np
 import pandas as pd
 
-from feargen.errors import name_some
+from feargen.errors import name_some, note
 from feargen.records import ACQUISITION, CS_MINUS, CS_PLUS, GENERALIZATION
 
 # A person's difference between stimuli is beyond doubt at this many standard errors.
@@ -30,16 +32,40 @@ def narrow_ratings(trials: pd.DataFrame) -> str | None:
             f"The ratings run from {ratings.min():g} to {ratings.max():g}, which is only a part of the scale "
             f"of {lowest:g} to {highest:g}. {_SCALE_REMEDY}"
         )
-    low = tops.index[tops - lowest <= 0.1 * width]
-    if len(low) >= max(2, len(tops) / 10):
-        contrasts = _contrasts(rated[rated["participant"].isin(low)])
-        if len(learners := contrasts.index[contrasts["z"] > _SURE]) >= max(2, len(tops) / 10):
-            return (
-                f"Participant {name_some(learners, 40)} told the stimuli apart with ratings of at most "
-                f"{tops[learners].max():g}, while others went up to {ratings.max():g}. They seem to have had "
-                "another scale: convert their ratings."
-            )
+    return _narrow_phase(rated, lowest, width) or _narrow_people(rated, tops - lowest, width)
+
+
+def _narrow_phase(rated: pd.DataFrame, lowest: float, width: float) -> str | None:
+    phases = rated.groupby("phase")["expectancy"].agg(["max", "size"])
+    low = phases[(phases["max"] - lowest < 0.15 * width) & (phases["size"] >= 40)]
+    low = low[low.index.isin([ACQUISITION, GENERALIZATION])]
+    if low.empty or phases["max"].max() - lowest < 0.5 * width:
+        return None
+    return (
+        f"The ratings in {low.index[0]} go up to {low['max'].iloc[0]:g}, and those in other phases to "
+        f"{phases['max'].max():g}. That phase seems to have had another scale: convert its ratings."
+    )
+
+
+def _narrow_people(rated: pd.DataFrame, heights: pd.Series, width: float) -> str | None:
+    """People who never went above a tenth of the scale, and yet told the stimuli apart."""
+    low = heights.index[heights <= 0.1 * width]
+    if low.empty or heights.max() < 0.5 * width:
+        return None
+    contrasts = _contrasts(rated[rated["participant"].isin(low)])
+    learners = contrasts.index[contrasts["z"] > _SURE]
+    if learners.empty:
+        return None
+    found = f"Participant {name_some(learners, 40)} told the stimuli apart within a tenth of the scale."
+    if _are_several(learners, heights) or heights[learners].min() <= 0.015 * width:
+        return f"{found} They seem to have had another scale: convert their ratings."
+    note(f"{found} Check that they had the same scale as the others.")
     return None
+
+
+def _are_several(some: Sized, everyone: Sized) -> bool:
+    """One odd person in a sample, or a few in a large one, is to be expected."""
+    return len(some) >= max(2, len(everyone) / 20)
 
 
 def reversed_ratings(trials: pd.DataFrame) -> str | None:
@@ -47,26 +73,52 @@ def reversed_ratings(trials: pd.DataFrame) -> str | None:
     people = _contrasts(rated)
     if len(people) < 2:
         return None
-    difference, used = people["difference"], np.ptp(rated["expectancy"])
-    backwards = people.index[(people["z"] < -_SURE) & (difference < -0.15 * used)]
-    forwards = (people["z"] > _SURE).sum()
-    # With a rating or two of each stimulus, only the whole sample can tell. This is p < .0005, roughly.
-    needed_t = 3.3 + 12 / (len(people) - 1) + 60 / (len(people) - 1) ** 3 + 600 * (len(people) < 4)
-    on_the_whole = difference.mean() < -max(0.05 * used, needed_t * difference.sem())
-    several = len(backwards) >= max(2, len(people) / 6)
-    if on_the_whole or (several and forwards <= len(backwards) / 4):
+    used = np.ptp(rated["expectancy"])
+    if _all_backwards(people, used):
         return (
-            f"The ratings run backwards: the CS+ was rated {people['plus'].mean():.3g} on average, and the "
-            f"safe stimuli {people['safe'].mean():.3g}. If a high rating meant safety, put reverse = true at "
-            "the top of a mapping file. Otherwise check which stimulus is the CS+."
+            f"The ratings run backwards: {_compared(people)}. If a high rating meant safety, put "
+            "reverse = true at the top of a mapping file. Otherwise check which stimulus is the CS+."
         )
-    if several:
+    for phase in (ACQUISITION, GENERALIZATION):
+        own = rated[rated["phase"] == phase]
+        plus = own["role"] == CS_PLUS
+        if own["expectancy"][plus].mean() < own["expectancy"][~plus].mean() and _all_backwards(
+            within := _contrasts(own), used
+        ):
+            return (
+                f"The ratings in {phase} run backwards: {_compared(within)}. If that phase had the scale "
+                "the other way round, convert its ratings. Otherwise check its roles."
+            )
+    backwards, wholly = _backwards(people, 0.15 * used), _backwards(people, 0.45 * used)
+    found = "rated the CS+ far below the safe stimuli, unlike the others."
+    if len(backwards) >= max(2, len(people) / 6) or _are_several(wholly, people):
         return (
-            f"Participant {name_some(backwards, 40)} rated the CS+ far below the safe stimuli, unlike the "
-            "others. If they had the other CS+, give it by arm under [roles] in a mapping file. If they had "
-            "the scale the other way round, convert their ratings."
+            f"Participant {name_some(backwards, 40)} {found} If they had the other CS+, give it by arm under "
+            "[roles] in a mapping file. If they had the scale the other way round, convert their ratings."
         )
+    if len(wholly):
+        note(f"Participant {name_some(wholly, 40)} {found} Check their CS+, and their use of the scale.")
     return None
+
+
+def _backwards(people: pd.DataFrame, by: float) -> pd.Index:
+    return people.index[(people["z"] < -_SURE) & (people["difference"] < -by)]
+
+
+def _all_backwards(people: pd.DataFrame, used: float) -> bool:
+    if len(people) < 2:
+        return False
+    backwards, forwards = len(_backwards(people, 0.15 * used)), (people["z"] > _SURE).sum()
+    # With a rating or two of each stimulus, only the whole sample can tell.
+    needed_t = _SURE + 12 / (len(people) - 1) + 600 / (len(people) - 1) ** 4
+    difference = people["difference"]
+    on_the_whole = difference.mean() < -max(0.05 * used, needed_t * difference.sem())
+    return bool(on_the_whole or (backwards >= max(2, len(people) / 6) and forwards <= backwards / 4))
+
+
+def _compared(people: pd.DataFrame) -> str:
+    plus, safe = people["plus"].mean(), people["safe"].mean()
+    return f"the CS+ was rated {plus:.3g} on average, and the safe stimuli {safe:.3g}"
 
 
 def _contrasts(rated: pd.DataFrame) -> pd.DataFrame:

@@ -109,12 +109,17 @@ class StudyRecord:
         declared = declared_measures(self.trials)
         return declared | {name: Measure(name) for name in self.stated if name not in declared}
 
+    def check(self, *columns: str) -> None:
+        """Stop if one of these columns is about to be used, and seems to hold codes or mixed units."""
+        for column in columns:
+            if column in self.doubts:
+                raise FeargenError(self.doubts[column])
+
     def outcome(self, name: str | None = None) -> Measure:
         """The measure to analyse: the column of this name in any letter case, and by default expectancy."""
         doubted = [c for c in self.doubts if c in self.table and name_key(c) == name_key(name)]
         measure = Measure(doubted[0]) if doubted else find_measure(self.table, self.measures, name)
-        if measure.name in self.doubts:
-            raise FeargenError(self.doubts[measure.name])
+        self.check(measure.name)
         if self.table[measure.name].isna().all():
             raise TooLittleDataError(
                 f"There is nothing to analyse: every value of {measure.name} is missing. "

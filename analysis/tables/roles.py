@@ -60,6 +60,18 @@ def check_labels_found(trials: pd.DataFrame, mapping: Mapping) -> None:
                     f"mapping gives for the {role}{f' of arm {arm}' if arm else ''}. Correct it under "
                     "[roles]; `feargen mapping` lists the labels."
                 )
+    if CS_MINUS in mapping.roles and TEST_STIMULUS not in mapping.roles:
+        learning = trials[trials["phase"] == ACQUISITION]
+        minus, test = (
+            set(learning["participant"][learning["role"] == role]) for role in (CS_MINUS, TEST_STIMULUS)
+        )
+        if minus and test and minus.isdisjoint(test):
+            raise FeargenError(
+                f"Participant {name_some(sorted(test), 40)} has no CS- in acquisition, unlike the others, "
+                "but a "
+                'stimulus with another label. Correct it, or list it under "CS-" or TS in the mapping\'s '
+                "[roles]."
+            )
 
 
 def roles_from_shocks(trials: pd.DataFrame) -> pd.Series:

@@ -17,6 +17,8 @@ from feargen.analysis.tables.sheet import Sheet
 from feargen.analysis.tables.spelling import label_key, name_key
 from feargen.errors import FeargenError, name_some, note
 
+_CHECKED = ("stimulus", "role", "phase")
+
 
 def with_scores(record: StudyRecord, source: Path | pd.DataFrame, mapping: Mapping) -> StudyRecord:
     """Scores of people who are not in the record, such as those who were excluded, drop out."""
@@ -103,6 +105,7 @@ def _matched(sheet: Sheet, trials: pd.DataFrame, mapping: Mapping) -> tuple[Shee
             f"trials have {name_some(trials['participant'].unique(), 5)}. Write IDs and trial numbers alike "
             "in both."
         )
+    _check_numbering(sheet, trials, theirs, at)
     if len(without := trials["participant"][~ids.isin(theirs[at >= 0].unique(0))].unique()):
         note(f"{sheet.short_name} has no scores of participant {name_some(without, 40)}.")
     if (at < 0).any():
@@ -114,9 +117,30 @@ def _matched(sheet: Sheet, trials: pd.DataFrame, mapping: Mapping) -> tuple[Shee
     return sheet.only(at >= 0), at[at >= 0], [column for column in (person, session, trial) if column]
 
 
+def _check_numbering(sheet: Sheet, trials: pd.DataFrame, theirs: pd.MultiIndex, at: np.ndarray) -> None:
+    """Scores that count from 0, or from 1 within a later phase, would be joined to other trials."""
+    has_score = pd.Series(trials.index.isin(at), index=trials.index)
+    scored = trials["participant"].isin(trials["participant"][has_score])
+    sittings = has_score[scored].groupby([trials["participant"], trials["session"]])
+    if sittings.last().mean() > 0.5:
+        return
+    phases = has_score[scored].groupby(trials["phase"], sort=False).agg(["sum", "size"])
+    remedy = "Number them as in the table of `feargen trials`."
+    if 0 in theirs.unique(2) and trials["trial"].min() > 0:
+        raise FeargenError(f"{sheet.name} counts its trials from 0, and the trials count from 1. {remedy}")
+    fits_later = phases.index[1:][np.isclose(phases["size"].iloc[1:], has_score.sum(), rtol=0.05)]
+    if len(fits_later) and sittings.first().mean() > 0.5 and not any(map(sheet.find, _CHECKED)):
+        raise FeargenError(
+            f"{sheet.name} has as many trials as the phase {fits_later[0]}, but their numbers are those of "
+            f"the first trials of a session. {remedy} If they are right, add that table's column `phase`."
+        )
+    counts = (f"{got} of {size} in {phase}" for phase, got, size in phases.itertuples())
+    note(f"{sheet.short_name} has scores for only some trials: {name_some(counts)}.")
+
+
 def _check_same_trials(sheet: Sheet, trials: pd.DataFrame) -> None:
     """Scores of another study, or numbered from another trial, would be joined without a fault."""
-    for ours in ("stimulus", "role", "phase"):
+    for ours in _CHECKED:
         if ours in trials and (column := sheet.find(ours)):
             expected, found = trials[ours].fillna("").map(label_key).to_numpy(), sheet.keys(column)
             comparable = np.isin(found, list(set(expected) - {""}))

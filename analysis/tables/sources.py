@@ -15,6 +15,7 @@ from feargen.records import PHASES, ROLES
 _OR_ELSE = {
     "participant": ' If the ID is in the file\'s name, put file_name = "{participant}_*" at its top instead.',
     "phase": (
+        ' If it is in the file\'s name, put file_name = "{participant}_{phase}" at its top instead.'
         ' If all rows are test trials, put only_phase = "generalization" at its top instead; '
         'if the trial numbers give the phase, put acquisition = "1-24" and so on under [phase_trials].'
     ),

@@ -81,6 +81,8 @@ def test_a_code_is_no_group(record, values):
         ([*SCORES, -99, 998, 999], [-99, 998, 999]),
         ([0, 1] * 6 + [9], [9]),
         ([-1, 1] * 6, []),
+        ([0, 10, 100] * 12, []),
+        ([0, *range(18, 30)], [0]),
         ([0, 0, 0, 1, 1, 2, 2, 3, 5, 8, 14, 41], []),
         ([120, 340, 410, 800, 999, 1500, 2900, 11000], []),
         ([-9, -4, -1, 0, 2, 3, 3, 7], []),
@@ -127,6 +129,18 @@ def test_a_table_of_means_is_checked_too(record):
         ),
         (swapped(ODD).drop(columns="shock"), "P02, P06, P10 rated the CS. far below", "reversed"),
         (STUDY.assign(expectancy=11 - STUDY["expectancy"]), "backwards.*reverse = true", "reversed"),
+        (
+            STUDY.assign(expectancy=STUDY["expectancy"].mask(STUDY["trial"] <= 16, 11 - STUDY["expectancy"])),
+            "in acquisition run backwards",
+            "reversed",
+        ),
+        (
+            STUDY.assign(
+                expectancy=STUDY["expectancy"].mask(STUDY["trial"] > 16, 1 + STUDY["expectancy"] / 10)
+            ),
+            "in generalization go up to 2",
+            "narrow_ratings",
+        ),
         (STUDY.assign(shock=0), "Nobody got a shock", "no_shocks"),
         (scaled("shock", 0, ODD), "P02, P06, P10 got no shock", "no_shocks"),
         (STUDY.assign(expectancy=1 + STUDY["expectancy"] / 10), "only a part of the scale", "narrow_ratings"),
@@ -179,6 +193,27 @@ def test_the_advised_key_mends_it_once(record, tmp_path, table, lines):
 )
 def test_what_people_really_do_passes(record, table):
     assert record(table).notes == []
+
+
+def test_one_odd_person_is_named_in_a_note(record):
+    one = STUDY["participant"] == "P05"
+    (text,) = record(STUDY.assign(expectancy=STUDY["expectancy"].mask(one, 11 - STUDY["expectancy"]))).notes
+    assert text.startswith("Participant P05 rated the CS+ far below")
+
+
+def test_an_outcome_or_covariate_in_two_units_stops(record):
+    scr = np.random.default_rng(0).exponential(0.3, len(STUDY)) * np.where(ODD, 1000, 1)
+    read = record(STUDY.assign(scr=scr), covariates=people([1.72, *range(165, 187, 2)], "height"))
+    with pytest.raises(FeargenError, match="'scr' of participant P02, P06, P10 are"):
+        read.outcome("scr")
+    with pytest.raises(FeargenError, match="'height' of participant P01 are"):
+        read.variables.values("height")
+
+
+def test_a_misspelt_cs_minus_is_no_test_stimulus(record):
+    table = STUDY.assign(role=STUDY["role"].mask(ODD & (STUDY["role"] == "CS-"), "CS_minus"))
+    with pytest.raises(FeargenError, match="P02, P06, P10 has no CS- in acquisition"):
+        record(table, '[roles]\n"CS+" = "CS+"\n"CS-" = "CS-"')
 
 
 def test_without_a_rating_there_is_nothing_to_analyse(record):

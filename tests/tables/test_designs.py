@@ -77,7 +77,9 @@ def test_scores_are_joined_by_trial_and_those_of_others_drop_out(record):
 @pytest.mark.parametrize(
     ("scores", "message"),
     [
-        (SCORES.assign(trial=SCORES["trial"] - 1), "that trial had another role"),
+        (SCORES.assign(trial=SCORES["trial"] + 1), "that trial had another role"),
+        (SCORES.assign(trial=SCORES["trial"] - 1), "counts its trials from 0"),
+        (SCORES.query("trial <= 24").drop(columns="role"), "as many trials as the phase generalization"),
         (pd.concat([SCORES, SCORES.head(1)]), "that trial twice"),
         (SCORES.assign(participant="x" + SCORES["participant"]), "none of the trials"),
         (SCORES.drop(columns="trial"), "no column 'trial'"),

@@ -198,3 +198,17 @@ def test_a_draft_finds_ids_in_names_and_trials_that_count_anew(same, tmp_path):
     draft_mapping(paths, draft := tmp_path / "draft" / "lab.toml")
     draft.write_text(SCALE + draft.read_text("utf-8"), "utf-8")
     same(read_record(paths, mapping=draft))
+
+
+def test_a_draft_finds_the_phase_in_a_name_and_asks_for_an_id_that_it_cannot_find(same, tmp_path):
+    (tmp_path / "raw").mkdir()
+    for (person, phase), rows in RESTARTED.groupby(["participant", "phase"]):
+        rows.drop(columns=["participant", "phase"]).to_csv(
+            tmp_path / f"raw/{person}_task-{phase[:3]}.csv", index=False
+        )
+    draft_mapping(tmp_path / "raw", draft := tmp_path / "draft" / "lab.toml")
+    draft.write_text(SCALE + draft.read_text("utf-8"), "utf-8")
+    same(read_record(tmp_path / "raw", mapping=draft))
+    assert "the column with the ID." in draft_mapping(
+        tmp_path / "raw/P01_task-acq.csv", tmp_path / "one.toml"
+    )
