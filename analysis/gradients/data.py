@@ -80,6 +80,7 @@ def read_gradients(record: StudyRecord, outcome: str, within: Iterable[str], sig
     if "session" not in rows:
         rows["session"] = 1
     columns = [name for name in factors if name in table]
+    record.check(*columns)
     rows = rows.assign(**{name: as_levels(table[name]) for name in columns if name != "phase"})
     simulated = "simulated" in table and any(
         str(value).lower().startswith(("true", "yes", "1")) for value in table["simulated"].unique()

@@ -120,11 +120,13 @@ def test_levels_that_differ_between_people_are_named():
     [
         ({"within": "blok"}, "no such factor.*third.*block"),
         ({"within": "group"}, "--covariate"),
+        ({"within": "room"}, "-99"),
         ({"within": "trial"}, "at most 24"),
         ({"formula": "y ~ d * block + (1 | participant)"}, "--within"),
         ({"formula": "y ~ d + (1 | participant:block)"}, "--within"),
     ],
 )
 def test_a_wrong_factor_is_explained(options, message):
+    table = session(TEST, block=lambda t: t["trial"] // 16, room=["-99", *["hall", "lab"] * 179, "hall"])
     with pytest.raises(FeargenError, match=message):
-        fit_gradients(session(TEST, block=lambda t: t["trial"] // 16), **options)
+        fit_gradients(table, **options)
