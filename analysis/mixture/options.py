@@ -24,7 +24,7 @@ class Sampling:
     chains, draws
         Each chain keeps `draws` draws, evenly thinned if it has to run for longer than that.
     max_sweeps
-        The run doubles until it has converged, but no chain goes past this many sweeps after warm-up.
+        The run goes on until it has converged, but no chain goes past this many sweeps after warm-up.
     cores
         Threads to use; all cores by default. The result does not depend on it.
     """

@@ -30,8 +30,9 @@ class PopulationParameter:
 class PersonParameter:
     """What a person has, and its distribution in the population.
 
-    `starts` are the unconstrained coordinates from which the sampler looks for a learner's modes; a single
-    one serves every search. `effect` lets covariates act on the parameter.
+    The sampler looks for a person's modes from every combination of `starts`, which are unconstrained
+    coordinates. Each search keeps to its side of `split`: with a rate near 0 the other parameters often have
+    a mode of their own. `effect` lets covariates act on the parameter.
     """
 
     name: str
@@ -40,6 +41,7 @@ class PersonParameter:
     family: int
     population: tuple[PopulationParameter, PopulationParameter]
     starts: tuple[float, ...] = (0.0,)
+    split: float = -math.inf
     learners_only: bool = True
     robust_only: bool = False
     effect: PopulationParameter | None = None
@@ -93,7 +95,7 @@ PERSON_PARAMETERS = (
                 prior("Uniform", lower=1, upper=10), 4.3, robust_typical=5.0,
             ),
         ),
-        starts=(-2.8, -1.8, -0.9, 0.8, -2.5, -0.9),  # Near α = 0 a learner can have a mode of its own.
+        starts=(-2.8, -1.6, 0.3), split=-2.2,
         effect=_effect("alpha", "learning rate"),
     ),
     PersonParameter(
@@ -111,7 +113,7 @@ PERSON_PARAMETERS = (
                 prior("Uniform", lower=0, upper=1), 0.13, _log_normal(-2.5, 0.75), 0.095, "per distance",
             ),
         ),
-        starts=(2.5, 3.2, 3.0, 2.0, -0.8, -0.8),  # From the cut-off, so the last two overgeneralize.
+        starts=(-0.8, 2.8), split=0.0,  # From the cut-off.
         effect=_effect("lambda", "generalization rate"),
         unit="per distance",
     ),
@@ -143,7 +145,7 @@ PERSON_PARAMETERS = (
                 _HALF_CAUCHY, 0.28, _log_normal(-0.5, 0.75), 0.22,
             ),
         ),
-        starts=(1.0, 2.0, 1.0, 0.5, 1.0, 1.0),
+        starts=(1.3,),
     ),
     PersonParameter(
         "sigma", "noise",
@@ -163,7 +165,7 @@ PERSON_PARAMETERS = (
             "perceptual_weight", "perceptual weight", _SHARE,
             prior("Beta", alpha=4, beta=4), _log_normal(0.4, 0.3), (0.45, 1.3),
         ),
-        starts=(0.0, 0.5, -0.5, 0.0, 0.0, 0.0), robust_only=True,
+        robust_only=True,
         effect=_effect("perceptual_weight", "perceptual weight"),
     ),
     PersonParameter(
@@ -174,7 +176,7 @@ PERSON_PARAMETERS = (
             "safety_rate", "safety learning rate", _SHARE,
             prior("Beta", alpha=1.5, beta=15), _log_normal(0.3, 0.4), (0.07, 2.2),
         ),
-        starts=(-3.5, -4.5, -2.0, -3.0, -4.5, -4.0), robust_only=True,
+        starts=(-7.5, -3.0), split=-6.0, robust_only=True,
     ),
     PersonParameter(
         "end_use", "use of the scale's ends",

@@ -4,6 +4,7 @@ Components start apart and climb by importance sampling with clipped weights. Th
 posterior between them, as in EM. They shape proposals only: the draws are exact whatever they are.
 """
 
+import itertools
 import math
 from collections.abc import Callable, Iterable
 from typing import Any
@@ -16,12 +17,11 @@ from feargen.analysis.mixture.posterior import Posterior
 
 type Map = Callable[[Callable[[int], Any], Iterable[int]], Iterable[Any]]
 
-_PEOPLE_AT_ONCE = 10
-_START_SDS = {"sigma": 0.3}
-_CLIMB_ROUNDS_PER_COORDINATE, _SHARE_ROWS_PER_COORDINATE = 2, 1.5
-_WIDE_VARIANCE, _WIDE_WEIGHT, _COMPONENT_FLOOR, _KIND_FLOOR = 3.0, 0.06, 0.02, 0.02
-_T_VARIANCE = 0.95  # A Student-t is wider than its scale says.
-_LEAST_LOG = -1e30
+_PEOPLE_AT_ONCE, _START_VARIANCE = 10, 0.5
+_SHARE_ROWS_PER_COORDINATE = 1.7
+_WIDE_VARIANCE, _WIDE_WEIGHT, _COMPONENT_FLOOR, _KIND_FLOOR = 3.0, 0.06, 0.015, 0.02
+_T_VARIANCE = 1.0
+_LEAST_LOG, _NEGLIGIBLE_LOG, _SURVEY_FLATNESS = -1e30, -12, 8
 
 
 class ProposalFitter:
@@ -32,75 +32,82 @@ class ProposalFitter:
 
     def __init__(self, posterior: Posterior, seed: np.random.SeedSequence) -> None:
         self._posterior, hierarchy = posterior, posterior.hierarchy
-        free, people = posterior.data.spec.person_parameters(), len(hierarchy.possible)
-        kinds, starts, self._homes = _components(posterior)
+        kinds, starts, self._splits, homes = _components(posterior)
+        people, (count, size) = len(hierarchy.possible), starts.shape
         self._wide = np.append(kinds[1:] != kinds[:-1], True)
+        self._fitted = np.flatnonzero(~self._wide)
         self._kin = (kinds[:, None] == kinds) & ~self._wide  # component, the fitted ones of its kind
-        self._used = hierarchy.has[: len(free), hierarchy.members[kinds]].T  # component, coordinate
-        self._possible = hierarchy.possible @ self._homes.T  # person, component
+        self._used = hierarchy.has[:size, hierarchy.members[kinds]].T  # component, coordinate
+        self._possible = hierarchy.possible @ homes.T  # person, component
+        self._regions = self._regions_of(kinds, starts.T)[self._fitted, None]
 
         centres = np.tile(starts, (people, 1, 1)).astype(np.float32)
         centres[..., hierarchy.value_rows == eq.W0] += _baselines(posterior)[:, None, None]
-        variances = np.diag([_START_SDS.get(parameter.name, 0.7) ** 2 for parameter in free])
-        self._covariances = np.tile(variances, (people, len(kinds), 1, 1))
-        self._log_masses = np.zeros((people, len(kinds)))
+        self._covariances = np.tile(_START_VARIANCE * np.eye(size), (people, count, 1, 1))
         scales = np.zeros(self._covariances.shape, np.float32)
-        self.proposals = Proposals(
-            kinds, self._used.sum(axis=1), centres, scales, scales.copy(), np.zeros((people, len(kinds)))
-        )
-        self.weights = np.zeros((people, len(kinds)))
-        self._batches = np.array_split(np.arange(people), 2 * math.ceil(people / _PEOPLE_AT_ONCE / 2))[
-            :people
-        ]
-        self._rngs = [np.random.default_rng(child) for child in seed.spawn(len(self._batches))]
+        self._log_masses, self._survey_weights, self.weights, heights = np.zeros((4, people, count))
+        self.proposals = Proposals(kinds, self._used.sum(axis=1), centres, scales, scales.copy(), heights)
+        batches = min(2 * math.ceil(people / _PEOPLE_AT_ONCE / 2), people)
+        self._batches = np.array_split(np.arange(people), batches)
+        self._rngs = [np.random.default_rng(child) for child in seed.spawn(batches)]
         self._rebuild(np.arange(people))
 
-    def climb(self, population: np.ndarray, map_: Map) -> None:
+    def climb(self, population: np.ndarray, rounds_per_coordinate: float, map_: Map) -> None:
         """Move each component, on its own, to the nearest mode given these population values."""
-        fitted, count = np.flatnonzero(~self._wide), len(self._wide)
+        count, size = self._used.shape
 
         def climb_batch(batch: int) -> None:
             people, rng = self._batches[batch], self._rngs[batch]
-            candidates = self._posterior.new_candidates(people.repeat(len(fitted)), count)
-            alone = np.tile(np.eye(count)[fitted], (len(people), 1))
-            for _ in range(_CLIMB_ROUNDS_PER_COORDINATE * self._used.shape[1]):
+            candidates = self._posterior.new_candidates(people.repeat(len(self._fitted)), count)
+            alone, shape = (
+                np.tile(np.eye(count)[self._fitted], (len(people), 1)),
+                (len(people), len(self._fitted)),
+            )
+            for _ in range(math.ceil(rounds_per_coordinate * size)):
                 self._survey(candidates, alone, population, rng)
-                points = candidates.coordinates.reshape(len(people), len(fitted), self._used.shape[1], -1)
-                at_home = self._homes[np.tile(fitted, len(people))[:, None], candidates.groups]
-                log_weights = np.where(at_home, candidates.log_weights, -np.inf).reshape(
-                    len(people), len(fitted), -1
+                at_home = (
+                    self._regions_of(candidates.kinds, candidates.coordinates).reshape(*shape, -1)
+                    == self._regions
                 )
-                self._log_masses[people[:, None], fitted] = self._move(people, fitted, points, log_weights)
-                self._rebuild(people)
+                log_weights = np.where(at_home, candidates.log_weights.reshape(*shape, -1), -np.inf)
+                self._move(people, candidates.coordinates.reshape(*shape, size, -1), log_weights)
 
         list(map_(climb_batch, range(len(self._batches))))
 
     def share(self, populations: np.ndarray, rounds: int, map_: Map) -> None:
         """Fit the components together to the posterior, given these draws of the population."""
-        fitted, count = np.flatnonzero(~self._wide), len(self._wide)
-        repeats = math.ceil(_SHARE_ROWS_PER_COORDINATE * self._used.shape[1] / len(populations))
+        count, size = self._used.shape
+        repeats = math.ceil(_SHARE_ROWS_PER_COORDINATE * size / len(populations))
 
         def share_batch(batch: int) -> None:
             people, rng = self._batches[batch], self._rngs[batch]
             surveys = [self._posterior.new_candidates(people.repeat(repeats), count) for _ in populations]
 
             def by_person(field: str) -> np.ndarray:
+                """With all of a person's lanes along the last axis."""
                 parts = np.stack([getattr(survey, field) for survey in surveys], axis=-2)
                 parts = np.moveaxis(parts.reshape(len(people), repeats, *parts.shape[1:]), 1, -3)
                 return parts.reshape(*parts.shape[:-3], -1)
 
             for _ in range(rounds):
                 for survey, population in zip(surveys, populations, strict=True):
-                    self._survey(survey, self.weights[survey.people], population, rng)
-                own = self._homes[fitted][:, by_person("groups")].swapaxes(0, 1)
-                claims = np.exp(np.maximum(by_person("log_densities")[:, fitted], -60)) * own
-                log_claims = np.log(np.maximum(claims / (claims.sum(axis=1, keepdims=True) + 1e-30), 1e-30))
-                log_weights = np.where(own, by_person("log_weights")[:, None] + log_claims, -np.inf)
-                masses = self._move(people, fitted, by_person("coordinates")[:, None], log_weights)
-                self._log_masses[people[:, None], fitted] = masses
-                self._rebuild(people)
+                    self._survey(survey, self._survey_weights[survey.people], population, rng)
+                points = by_person("coordinates")
+                at_home = self._regions_of(by_person("kinds"), points)[:, None] == self._regions
+                log_claims = np.maximum(by_person("log_densities")[:, self._fitted], -60)
+                log_claims -= np.log((np.exp(log_claims) * at_home).sum(axis=1, keepdims=True) + 1e-30)
+                log_weights = np.where(at_home, by_person("log_weights")[:, None] + log_claims, -np.inf)
+                self._move(people, points[:, None], log_weights)
 
         list(map_(share_batch, range(len(self._batches))))
+
+    def _regions_of(self, kinds: np.ndarray, coordinates: np.ndarray) -> np.ndarray:
+        """A number for the kind of each point (..., coordinate, point), and its side of each split."""
+        regions = kinds.copy()
+        for index in np.flatnonzero(np.isfinite(self._splits)):
+            used = self._posterior.hierarchy.has[index, self._posterior.hierarchy.members][kinds]
+            regions = 2 * regions + (used & (coordinates[..., index, :] < self._splits[index]))
+        return regions
 
     def _survey(
         self, candidates: Candidates, weights: np.ndarray, population: np.ndarray, rng: np.random.Generator
@@ -109,11 +116,9 @@ class ProposalFitter:
         self._posterior.renew(candidates, self.proposals, weights, rng)
         self._posterior.choose(candidates, population, rng)
 
-    def _move(
-        self, people: np.ndarray, fitted: np.ndarray, points: np.ndarray, log_weights: np.ndarray
-    ) -> np.ndarray:
-        """Fit components to weighted points (person, component, coordinate, point). Returns log masses."""
-        place, size = (people[:, None], fitted), points.shape[2]
+    def _move(self, people: np.ndarray, points: np.ndarray, log_weights: np.ndarray) -> None:
+        """Fit the components to their weighted points (person, component, coordinate, point)."""
+        place, size = (people[:, None], self._fitted), points.shape[2]
         log_weights = np.maximum(log_weights, _LEAST_LOG)
         ordered = np.sort(log_weights, axis=2)
         # Far from a mode one point has all the weight. Clipping makes the best few count alike.
@@ -121,26 +126,26 @@ class ProposalFitter:
         weights = np.exp(np.clip(log_weights - ceilings, -40, 0), dtype=np.float32) * (
             log_weights > _LEAST_LOG
         )
-        found = weights.any(axis=2)
         weights /= weights.sum(axis=2, keepdims=True) + 1e-30
         offsets = points - self.proposals.centres[place][..., None]
         weighted = offsets * weights[:, :, None]
         steps = weighted.sum(axis=3)
-        # Keeping half the step's own length stops a component from stalling on a ridge.
+        # Keeping half of the step's own spread stops a component from stalling on a ridge.
         covariances = weighted @ offsets.swapaxes(2, 3) - 0.5 * steps[..., None] * steps[..., None, :]
         # The fewer points carry the weight, the more of the old shape stays.
-        trust = found / (1 + 2 * size * (weights**2).sum(axis=2))
+        trust = weights.any(axis=2) / (1 + 2 * size * (weights**2).sum(axis=2))
         self._covariances[place] += trust[..., None, None] * (covariances - self._covariances[place])
         self.proposals.centres[place] += steps
         masses = np.exp(np.clip(log_weights - seconds, -40, 0), dtype=np.float32).mean(axis=2)
-        return seconds[..., 0] + np.log(masses)
+        self._log_masses[place] = seconds[..., 0] + np.log(masses)
+        self._rebuild(people)
 
     def _rebuild(self, people: np.ndarray) -> None:
-        proposals, wide = self.proposals, self._wide
+        """Work out the wide components, and everyone's scales and weights."""
+        proposals, wide, (count, size) = self.proposals, self._wide, self._used.shape
         log_masses = np.where(self._kin, self._log_masses[people, None], -np.inf)
         peaks = log_masses.max(axis=2)
         shares = np.exp(log_masses - peaks[..., None])
-        log_evidence = np.where(self._possible[people], peaks + np.log(shares.sum(axis=2)), -np.inf)
         shares /= shares.sum(axis=2, keepdims=True)  # person, component, the fitted ones of its kind
 
         centres, covariances = proposals.centres[people], self._covariances[people]
@@ -148,49 +153,52 @@ class ProposalFitter:
         offsets = centres[:, None] - centres[:, wide, None]
         spreads = covariances[:, None] + offsets[..., None] * offsets[..., None, :]
         covariances[:, wide] = _WIDE_VARIANCE * (shares[:, wide, :, None, None] * spreads).sum(axis=2)
-        pairs, identity = self._used[:, :, None] & self._used[:, None], np.eye(self._used.shape[1])
-        scales = np.linalg.cholesky(
-            np.where(pairs, (_T_VARIANCE + 1e-4 * identity) * covariances + 1e-8 * identity, identity)
-        )
-        proposals.centres[people] = centres
-        proposals.scales[people], proposals.inverse_scales[people] = (
-            scales * pairs,
-            np.linalg.inv(scales) * pairs,
-        )
-        peak = [
-            math.lgamma((FREEDOM + size) / 2) - size / 2 * math.log(FREEDOM * math.pi)
-            for size in proposals.sizes
-        ]
-        proposals.log_heights[people] = (
-            np.array(peak)
-            - math.lgamma(FREEDOM / 2)
-            - np.log(np.diagonal(scales, axis1=2, axis2=3)).sum(axis=2)
-        )
+        pairs, identity = self._used[:, :, None] & self._used[:, None], np.eye(size)
+        covariances = (_T_VARIANCE + 1e-4 * identity) * covariances + 1e-8 * identity
+        scales = np.linalg.cholesky(np.where(pairs, covariances, identity))
+        proposals.centres[people], proposals.scales[people] = centres, scales * pairs
+        proposals.inverse_scales[people] = np.linalg.inv(scales) * pairs
+        log_scales = np.log(np.diagonal(scales, axis1=2, axis2=3)).sum(axis=2)
+        proposals.log_heights[people] = [_log_peak(each) for each in proposals.sizes] - log_scales
 
         # Flattened evidence with a floor: every possible kind keeps being tried.
-        chances = np.exp((log_evidence - log_evidence.max(axis=1, keepdims=True)) / 2) + _KIND_FLOOR
-        flattened = np.sqrt(shares) / np.sqrt(shares).sum(axis=2, keepdims=True)
-        within = np.where(wide, _WIDE_WEIGHT, np.diagonal(flattened, axis1=1, axis2=2) + _COMPONENT_FLOOR)
-        weights = within * chances * self._possible[people]
-        self.weights[people] = weights / weights.sum(axis=1, keepdims=True)
+        peaks = np.where(self._possible[people], peaks, -np.inf)
+        best = peaks.max(axis=1, keepdims=True)
+        flattened = (np.sqrt(shares) / np.sqrt(shares).sum(axis=2, keepdims=True))[
+            :, range(count), range(count)
+        ]
+        gaps = self._log_masses[people] - best
+        weights = np.where(wide, _WIDE_WEIGHT, (flattened + _COMPONENT_FLOOR) * (gaps > _NEGLIGIBLE_LOG))
+        self.weights[people] = weights * (np.exp((peaks - best) / 2) + _KIND_FLOOR) * self._possible[people]
+        # A minor mode needs as many points as a major one, to learn its shape and its true mass.
+        worth = np.where(wide, 0, np.exp(np.maximum(gaps, -30) / _SURVEY_FLATNESS))
+        self._survey_weights[people] = worth + 0.1 * self.weights[people] + 1e-9
+        for each in (self._survey_weights, self.weights):
+            each[people] /= each[people].sum(axis=1, keepdims=True)
 
 
-def _components(posterior: Posterior) -> tuple[np.ndarray, np.ndarray, np.ndarray]:
-    """Each component's kind, its start, and the groups that it keeps to, lest a less probable one be lost."""
-    spec, hierarchy, found = posterior.data.spec, posterior.hierarchy, []
-    is_decay = hierarchy.value_rows == eq.LAMBDA
-    starts = np.column_stack(
-        np.broadcast_arrays(*(parameter.starts for parameter in spec.person_parameters()))
+def _log_peak(size: int) -> float:
+    """The log density at the centre of a standard Student-t."""
+    return (
+        math.lgamma((FREEDOM + size) / 2) - math.lgamma(FREEDOM / 2) - size / 2 * math.log(FREEDOM * math.pi)
     )
+
+
+def _components(posterior: Posterior) -> tuple[np.ndarray, np.ndarray, np.ndarray, np.ndarray]:
+    """The components' kinds and starts, each coordinate's split, and the groups that each component covers."""
+    spec, hierarchy, found = posterior.data.spec, posterior.hierarchy, []
+    free, is_decay = spec.person_parameters(), hierarchy.value_rows == eq.LAMBDA
     for kind, member in enumerate(hierarchy.members):
-        for start in starts if spec.groups[member].learns else starts[:1]:
+        choices = [each.starts if hierarchy.has[term, member] else (0.0,) for term, each in enumerate(free)]
+        for start in map(np.array, itertools.product(*choices)):
             decay = math.exp(start[is_decay][0])
             inside = [not each.decay or each.decay.lower <= decay < each.decay.upper for each in spec.groups]
             if (home := (hierarchy.kinds == kind) & inside).any():
-                found.append((kind, start + is_decay * math.log(spec.decay_cutoff), home))
-        found.append((kind, starts[0], hierarchy.kinds == kind))
-    kinds, centres, homes = zip(*found, strict=True)
-    return np.array(kinds, np.int32), np.array(centres), np.array(homes)
+                found.append((kind, start, home))
+        found.append((kind, start, hierarchy.kinds == kind))
+    kinds, starts, homes = map(np.array, zip(*found, strict=True))
+    offsets = is_decay * math.log(spec.decay_cutoff)
+    return kinds.astype(np.int32), starts + offsets, [each.split for each in free] + offsets, homes
 
 
 def _baselines(posterior: Posterior) -> np.ndarray:

@@ -18,6 +18,8 @@ from feargen.analysis.mixture.proposals import Map, ProposalFitter
 
 # Candidates cost far more than a choice among them, so each set serves several sweeps.
 _SWEEPS_PER_SET, _ROUNDS_PER_SWEEP, _NEARBY_SHARE = 4, 2, 0.2
+# Each stage's sweeps and adaptation of the population's steps, after so much climbing and sharing.
+_WARM_UP = ((20, 0.8, 1.3, 0), (40, 0.3, 0.7, 3), (40, 0.1, 0, 3), (20, 0.03, 0, 3))
 _PERSON_DRAWS = 600
 _SETS_PER_CALL = 25  # Progress and Ctrl-C get their turn between calls.
 
@@ -51,18 +53,21 @@ def sample(posterior: Posterior, sampling: Sampling, seed: int, progress: Progre
         count, thinning = min(sampling.draws, sampling.max_sweeps) // 2 * 2, 1
         record = chains.run(count, progress=progress)
         while True:
-            population = by_name(posterior.data.spec, record.population)
-            diagnostics = diagnose(side_by_side(population), record.groups, len(posterior.data.spec.groups))
-            if diagnostics.converged or 2 * thinning * count > sampling.max_sweeps:
+            length = record.groups.shape[1]
+            kept = Record(*(array[:, np.arange(count) * length // count] for array in record))
+            population, sweeps = by_name(posterior.data.spec, kept.population), length * thinning
+            diagnostics = diagnose(side_by_side(population), kept.groups, len(posterior.data.spec.groups))
+            if length == 2 * count:
+                record, thinning = kept, 2 * thinning
+            if diagnostics.converged or sweeps + thinning * count // 2 > sampling.max_sweeps:
                 break
-            thinning *= 2
-            chains.fitter.share(
-                record.population[:, -1 :: -count // 2].reshape(-1, record.population.shape[2]), 1, map_
+            chains.fitter.share(np.concatenate(kept.population[:, -1 :: -count // 2]), 1, map_)
+            more = chains.run(
+                count // 2, thinning, progress=progress, stage="Not converged yet, so sampling on"
             )
-            more = chains.run(count // 2, thinning=thinning, progress=progress)
-            record = Record(*(np.hstack([old[:, 1::2], new]) for old, new in zip(record, more, strict=True)))
-    values = _completed(posterior, population, record.values, record.groups)
-    return Draws(population, values, record.groups, count * thinning, diagnostics)
+            record = Record(*map(np.hstack, zip(record, more, strict=True)))
+    values = _completed(posterior, population, kept.values, kept.groups)
+    return Draws(population, values, kept.groups, sweeps, diagnostics)
 
 
 def sample_people(
@@ -72,7 +77,7 @@ def sample_people(
     fitter_seed, chain_seed = np.random.SeedSequence(seed).spawn(2)
     rng, fitter = np.random.default_rng(chain_seed), ProposalFitter(posterior, fitter_seed)
     populations = rng.choice(np.concatenate(side_by_side(population)), _PERSON_DRAWS)
-    fitter.climb(populations.mean(axis=0), map_)
+    fitter.climb(populations.mean(axis=0), 2, map_)
     fitter.share(populations[:4], 5, map_)
     everyone = np.arange(len(fitter.weights))
     values, groups = (
@@ -124,15 +129,18 @@ class _Chains:
 
     def warm_up(self) -> None:
         """Alternate between fitting the proposals to the population and letting the population settle."""
-        self.fitter.climb(self._values().mean(axis=0), self._map)
-        self.fitter.share(self._values().mean(axis=0, keepdims=True), 2, self._map)
-        for sweeps, adaptation in ((20, 0.8), (40, 0.3), (40, 0.1)):
+        for sweeps, adaptation, climbing, sharing in _WARM_UP:
+            self.fitter.climb(self._values().mean(axis=0), climbing, self._map)
+            self.fitter.share(self._values(), sharing, self._map)
             self.run(sweeps, adaptation=adaptation)
-            self.fitter.share(self._values(), 3, self._map)
-        self.run(40, adaptation=0.03)
 
     def run(
-        self, draws: int, thinning: int = 1, adaptation: float = 0.0, progress: Progress | None = None
+        self,
+        draws: int,
+        thinning: int = 1,
+        adaptation: float = 0.0,
+        progress: Progress | None = None,
+        stage: str = "Sampling",
     ) -> Record:
         posterior, fitter = self._posterior, self.fitter
         shape, people = (len(self._rngs), draws), len(fitter.weights)
@@ -169,9 +177,7 @@ class _Chains:
                     )
 
             if progress:
-                progress(
-                    "Sampling" if thinning == 1 else "Not converged yet, so sampling on", start / len(firsts)
-                )
+                progress(stage, start / len(firsts))
             list(self._map(advance, range(len(self._rngs))))
         return record
 

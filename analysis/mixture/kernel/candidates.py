@@ -8,8 +8,8 @@ import numpy as np
 from feargen.analysis.mixture.kernel.compiled import compiled, inlined
 from feargen.analysis.mixture.kernel.vector_math import ONE, ZERO, exp, log
 
-FREEDOM = 8  # of the Student-t components
-_NEARBY_SCALE = 0.6
+FREEDOM = 6  # of the Student-t components
+_NEARBY_SCALE = 0.7
 
 
 class Proposals(NamedTuple):
@@ -34,7 +34,7 @@ class Candidates(NamedTuple):
     values: np.ndarray  # row, parameter, lane
     statistics: np.ndarray  # row, two for each term of the hierarchy, lane
     misfits: np.ndarray  # row, lane
-    log_densities: np.ndarray  # row, component, lane
+    log_densities: np.ndarray  # row, component, lane: with the component's weight
     log_proposals: np.ndarray  # row, lane
     log_bases: np.ndarray  # row, lane: the part of the log weight that the population does not change
     log_weights: np.ndarray  # row, lane
@@ -62,33 +62,36 @@ def draw_candidates(
     """Replace all lanes but the chosen one, from the components with these `weights` (row, component).
 
     Some rows are instead drawn around a point near the chosen lane, which frees a chain from places that the
-    components cover badly. Seen from that point all lanes are alike, so their proposal density cancels.
+    components cover badly. Their shape is that of one component, picked by its claim on the chosen lane. Seen
+    from that point, lanes then differ only in this claim.
     """
-    coordinates, kinds = candidates.coordinates, candidates.kinds
+    coordinates, kinds, scales = candidates.coordinates, candidates.kinds, proposals.scales
     rows, size, lanes = coordinates.shape
-    normals, pivot, own = np.empty(size), np.empty(size), np.empty(weights.shape[1])
-    standard, squares = np.empty(lanes, np.float32), np.empty(lanes, np.float32)
+    normals, pivot, claims = np.empty(size), np.empty(size), np.empty(weights.shape[1])
+    work = np.empty((2, lanes), np.float32)
     for row in range(rows):
         person, chosen, component = candidates.people[row], candidates.chosen[row], 0
         nearby = chosen >= 0 and rng.random() < nearby_share
-        for other in range(len(own)):
-            own[other] = (
-                0.0 if nearby and proposals.kinds[other] != kinds[row, chosen] else weights[row, other]
-            )
+        for other in range(len(claims)):
+            claims[other] = weights[row, other]
         if nearby:
-            component = pick(own, rng)
+            _find_densities(proposals, weights, candidates, row, chosen, chosen + 1, work)
+            for other in range(len(claims)):
+                if claims[other] > 0:
+                    is_kin = proposals.kinds[other] == kinds[row, chosen]
+                    claims[other] = is_kin * exp(candidates.log_densities[row, other, chosen])
+            component = pick(claims, rng)
             for index in range(size):
-                normals[index], pivot[index] = rng.standard_normal(), coordinates[row, index, chosen]
+                normals[index] = _NEARBY_SCALE * rng.standard_normal()
+                pivot[index] = coordinates[row, index, chosen]
                 for column in range(index + 1):
-                    pivot[index] += (
-                        _NEARBY_SCALE * proposals.scales[person, component, index, column] * normals[column]
-                    )
+                    pivot[index] += scales[person, component, index, column] * normals[column]
         for lane in range(lanes):
             if lane == chosen:
                 continue
             stretch = _NEARBY_SCALE
             if not nearby:
-                component, product = pick(own, rng), 1.0
+                component, product = pick(claims, rng), 1.0
                 for _ in range(FREEDOM // 2):
                     product *= 1 - rng.random()
                 stretch = math.sqrt(FREEDOM / (-2 * math.log(product)))
@@ -97,33 +100,53 @@ def draw_candidates(
                 normals[index] = stretch * rng.standard_normal()
                 place = pivot[index] if nearby else proposals.centres[person, component, index]
                 for column in range(index + 1):
-                    place += proposals.scales[person, component, index, column] * normals[column]
+                    place += scales[person, component, index, column] * normals[column]
                 coordinates[row, index, lane] = place
+        _find_densities(proposals, weights, candidates, row, 0, lanes, work)
+        for lane in range(lanes if nearby else 0):
+            candidates.log_proposals[row, lane] -= log(exp(candidates.log_densities[row, component, lane]))
 
-        mixture = candidates.log_proposals[row]
+
+@inlined
+def _find_densities(
+    proposals: Proposals,
+    weights: np.ndarray,
+    candidates: Candidates,
+    row: int,
+    first: int,
+    stop: int,
+    work: np.ndarray,
+) -> None:
+    """Fill `log_densities` and `log_proposals` for these lanes of a row."""
+    person, lanes = candidates.people[row], stop - first
+    mixture, kinds = candidates.log_proposals[row, first:stop], candidates.kinds[row, first:stop]
+    standard, squares = work[0], work[1]
+    for lane in range(lanes):
+        mixture[lane] = ZERO
+    for component in range(weights.shape[1]):
+        if weights[row, component] == 0:
+            continue
         for lane in range(lanes):
-            mixture[lane] = ONE if nearby else ZERO
-        for component in range(0 if nearby else len(own)):
-            if own[component] == 0:
-                continue
+            squares[lane] = ZERO
+        for index in range(candidates.coordinates.shape[1]):
             for lane in range(lanes):
-                squares[lane] = ZERO
-            for index in range(size):
+                standard[lane] = ZERO
+            for column in range(index + 1):
+                factor = proposals.inverse_scales[person, component, index, column]
+                centre = proposals.centres[person, component, column]
                 for lane in range(lanes):
-                    standard[lane] = ZERO
-                for column in range(index + 1):
-                    factor = proposals.inverse_scales[person, component, index, column]
-                    centre = proposals.centres[person, component, column]
-                    for lane in range(lanes):
-                        standard[lane] += factor * (coordinates[row, column, lane] - centre)
-                for lane in range(lanes):
-                    squares[lane] += standard[lane] * standard[lane]
-            height = np.float32(proposals.log_heights[person, component] + math.log(own[component]))
-            power, kind = np.float32((FREEDOM + proposals.sizes[component]) / 2), proposals.kinds[component]
+                    # An unsigned index spares numba the test for a negative one.
+                    standard[lane] += factor * (
+                        candidates.coordinates[row, column, np.uint64(first + lane)] - centre
+                    )
             for lane in range(lanes):
-                squares[lane] = height - power * log(ONE + squares[lane] / np.float32(FREEDOM))
-            for lane in range(lanes):
-                candidates.log_densities[row, component, lane] = squares[lane]
-                mixture[lane] += exp(squares[lane]) if kinds[row, lane] == kind else ZERO
+                squares[lane] += standard[lane] * standard[lane]
+        height = np.float32(proposals.log_heights[person, component] + math.log(weights[row, component]))
+        power, kind = np.float32((FREEDOM + proposals.sizes[component]) / 2), proposals.kinds[component]
+        densities = candidates.log_densities[row, component, first:stop]
         for lane in range(lanes):
-            mixture[lane] = log(mixture[lane])
+            densities[lane] = height - power * log(ONE + squares[lane] / np.float32(FREEDOM))
+        for lane in range(lanes):
+            mixture[lane] += exp(densities[lane]) if kinds[lane] == kind else ZERO
+    for lane in range(lanes):
+        mixture[lane] = log(mixture[lane])
