@@ -92,13 +92,18 @@ def model_data(table: pd.DataFrame, spec: ModelSpec) -> ModelData:
     return ModelData(spec, table, trial_arrays(table, sources, spec, units), units)
 
 
-def _learning_trials(table: pd.DataFrame) -> pd.DataFrame:
-    """Trials with a stimulus, from acquisition on, each with its `context`."""
-    table = table.assign(session=table.get("session", 1))
+def fresh_starts(table: pd.DataFrame) -> pd.Series:
+    """Whether learning starts anew at each row: a person's first, or the first of a session such as a retest."""
     fresh = ~table["participant"].duplicated()
     if "learning_continues" in table:
         fresh |= ~table.duplicated(["participant", "session"]) & table["learning_continues"].eq(False)
-    episode = fresh.cumsum()
+    return fresh
+
+
+def _learning_trials(table: pd.DataFrame) -> pd.DataFrame:
+    """Trials with a stimulus, from acquisition on, each with its `context`."""
+    table = table.assign(session=table.get("session", 1))
+    episode = fresh_starts(table).cumsum()
     started = (table["phase"] == ACQUISITION).groupby(episode).cummax()
     teaches = started & table["role"].isin(ROLES) & ~table["phase"].isin([PRACTICE, HABITUATION])
     kept = table[teaches].assign(context=episode[teaches]).reset_index(drop=True)

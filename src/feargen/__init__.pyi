@@ -30,6 +30,7 @@ from .analysis.mixture.halves import split_half_agreement as split_half_agreemen
 from .analysis.mixture.options import FitOptions as FitOptions
 from .analysis.mixture.options import Sampling as Sampling
 from .analysis.mixture.results import MixtureFit as MixtureFit
+from .analysis.mixture.retest import fit_retest as fit_retest
 from .analysis.physiology.formats import read_recording as read_recording
 from .analysis.physiology.scoring import score_study as score_study
 from .analysis.physiology.skin_conductance import score_skin_conductance as score_skin_conductance
