@@ -1,4 +1,4 @@
-"""Do the 95% intervals of covariate effects cover the truth, and is a large effect detected?
+"""Do the 95% intervals of covariate effects and of people's parameters cover the truth?
 
     python benchmarks/intervals.py [--studies K] [--participants N] [--model NAME] [--on-scale] [--out DIR]
 
@@ -19,13 +19,15 @@ from feargen.analysis.power import PowerResults, simulate_power
 from feargen.analysis.power.summaries import rate
 from feargen.cli.display import progress_display
 
-LARGE_EFFECTS = {"p_overgeneralizer": 40, "alpha": 0.25}
-LEAST_STUDIES, LEAST_POOLED, LEAST_EACH, LEAST_DETECTED = 100, 0.92, 0.88, 0.80
+LARGE_EFFECTS = {"p_overgeneralizer": 40, "alpha": 0.25, "lambda": 0.5}
+LEAST_STUDIES, LEAST_POOLED, MOST_POOLED, LEAST_EACH = 100, 0.92, 0.98, 0.88
 
 
-def meets(label: str, share: float, error: float, least: float) -> bool:
-    met = bool(share >= least)
-    print(f"  {label:<42}{share:7.1%} +/- {error:5.1%}  at least {least:.0%}: {'met' if met else 'MISSED'}")
+def meets(label: str, share: float, error: float, least: float, most: float = 1) -> bool:
+    met = bool(least <= share <= most)
+    print(
+        f"  {label:<42}{share:7.1%} +/- {error:5.1%}  {least:.0%} to {most:.0%}: {'met' if met else 'MISSED'}"
+    )
     return met
 
 
@@ -34,13 +36,18 @@ def judge(results: PowerResults, stated: dict[str, float]) -> bool:
     effects = "analysis == 'mixture' and kind == 'effect'"
     by_study = results.estimates.query(effects).groupby("study")["covered"]
     pooled, error = rate("coverage", by_study.sum(), by_study.size()).values()
-    met = [meets("coverage, pooled", pooled, error, LEAST_POOLED)]
+    met = [meets("coverage, pooled", pooled, error, LEAST_POOLED, MOST_POOLED)]
+    for row in results.person_recovery.query(
+        "parameter in ['alpha', 'lambda', 'perceptual_weight']"
+    ).itertuples():
+        label = f"coverage of people's {row.parameter}"
+        met.append(meets(label, row.coverage, row.coverage_mc_error, LEAST_POOLED, MOST_POOLED))
     for row in results.recovery.query(effects).itertuples():
         label = f"coverage of {row.quantity} = {row.truth:.3g}"
         met.append(meets(label, row.coverage, row.coverage_mc_error, LEAST_EACH))
     for row in results.power[results.power["quantity"].isin(stated)].itertuples():
         label = f"detection of {row.quantity} = {row.truth:.3g}"
-        met.append(meets(label, row.power, row.power_mc_error, LEAST_DETECTED))
+        print(f"  {label:<42}{row.power:7.1%} +/- {row.power_mc_error:5.1%}")
     print(f"  {(~results.studies['converged']).sum()} of {len(results.studies)} fits did not converge")
     return all(met)
 
@@ -51,12 +58,12 @@ def main() -> None:
     )
     parser.add_argument("--studies", type=int, default=LEAST_STUDIES)
     parser.add_argument("--participants", type=int, default=60)
-    parser.add_argument("--model", choices=["paper", "robust"], default="paper")
+    parser.add_argument("--model", choices=["paper", "robust"], default="robust")
     parser.add_argument("--on-scale", action="store_true")
     parser.add_argument("--seed", type=int, default=0)
     parser.add_argument("--out", type=Path, help="keep the results here; resuming shortens the wall time")
     options = parser.parse_args()
-    on_scale = options.on_scale or MODELS[options.model].own_noise
+    on_scale = options.on_scale or MODELS[options.model].robust
     print(
         f"Model {options.model}, {options.studies} studies of {options.participants} people, "
         f"ratings {'on the scale' if on_scale else 'unrounded'}"

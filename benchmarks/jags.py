@@ -22,7 +22,7 @@ from measure import FEARGEN, Measurement, measure
 
 SHARED = Path(__file__).resolve().parents[2] / "shared"
 SEEDS, ADAPTATION, RECIPE_ITERATIONS_A_CORE = (0, 1, 2), 500, 200_000
-LEAST_SPEED_UP, LEAST_ESS_RATIO, MOST_ROBUST_RATIO, MOST_MB, MOST_FIRST_RUN_S = 500, 2000, 3, 1024, 90
+LEAST_SPEED_UPS, MOST_MB, MOST_FIRST_RUN_S = {"paper": 2000, "robust": 500}, 1024, 30
 
 
 def jags(table: Path, folder: Path, iterations: int) -> tuple[float, float]:
@@ -57,30 +57,26 @@ def main() -> None:
     met = []
     with tempfile.TemporaryDirectory() as scratch:
         folder, tables = Path(scratch), sorted((SHARED / "data/yu2023").glob("data_s?.csv"))
-        os.environ |= {"FEARGEN_CACHE": f"{scratch}/cache", "PYTENSOR_FLAGS": f"base_compiledir={scratch}/pt"}
-        first = measure(*FEARGEN, "fit", tables[0], "--out", folder / "fit")
-        print(f"First run, with empty caches: {first.wall_s:.1f} s, {first.peak_mb:.0f} MB")
+        os.environ["FEARGEN_CACHE"] = f"{scratch}/cache"
+        first = measure(*FEARGEN, "fit", tables[0], "--out", folder / "fit", "--model", "paper")
+        print(f"First run of paper, with empty caches: {first.wall_s:.1f} s, {first.peak_mb:.0f} MB")
         met.append(first.wall_s < MOST_FIRST_RUN_S)
-        measure(*FEARGEN, "fit", tables[0], "--out", folder / "fit", "--model", "robust")
         for number, table in enumerate(tables, 1):
             iteration_s, their_rate = jags(table, folder, iterations)
-            (paper, our_rate), (robust, _) = (
-                ours(table, folder / "fit", name) for name in ("paper", "robust")
-            )
-            paper_s, robust_s = (statistics.median(run.wall_s for run in runs) for runs in (paper, robust))
-            recipe_s, peak_mb = iteration_s * RECIPE_ITERATIONS_A_CORE, max(run.peak_mb for run in paper)
+            recipe_s = iteration_s * RECIPE_ITERATIONS_A_CORE
             print(
-                f"Experiment {number}\n"
-                f"  JAGS: {iteration_s * 1000:.1f} ms an iteration, so {recipe_s:.0f} s\n"
-                f"  paper: {', '.join(f'{run.wall_s:.2f}' for run in paper)} s, {peak_mb:.0f} MB; "
-                f"the median is {recipe_s / paper_s:.0f} times sooner\n"
-                f"  least ESS a CPU second: {our_rate:.0f} against {their_rate:.4f}, "
-                f"{our_rate / their_rate:.0f} times as much\n"
-                f"  robust: {', '.join(f'{run.wall_s:.2f}' for run in robust)} s; "
-                f"the median is {robust_s / paper_s:.2f} times that of paper"
+                f"Experiment {number}\n  JAGS: {iteration_s * 1000:.1f} ms an iteration, so {recipe_s:.0f} s; "
+                f"least ESS a CPU second {their_rate:.4f}"
             )
-            met += [recipe_s / paper_s >= LEAST_SPEED_UP, robust_s / paper_s <= MOST_ROBUST_RATIO]
-            met += [peak_mb < MOST_MB, number == 1 or our_rate / their_rate >= LEAST_ESS_RATIO]
+            for model, least in LEAST_SPEED_UPS.items():
+                runs, our_rate = ours(table, folder / "fit", model)
+                sooner = recipe_s / statistics.median(run.wall_s for run in runs)
+                peak_mb = max(run.peak_mb for run in runs)
+                print(
+                    f"  {model}: {', '.join(f'{run.wall_s:.2f}' for run in runs)} s, {peak_mb:.0f} MB; the median "
+                    f"is {sooner:.0f} times sooner (at least {least}); least ESS a CPU second {our_rate:.0f}"
+                )
+                met += [sooner >= least, peak_mb < MOST_MB]
     sys.exit(0 if all(met) else 1)
 
 

@@ -24,12 +24,16 @@ PEOPLE, INSTABILITY, LEAST_FOUND, MOST_FALSE = 80, 0.3, 0.80, 0.07
 def treated_study(ratio: float, seed: int) -> pd.DataFrame:
     protocol, rng = feargen.load_protocol("differential"), np.random.default_rng(seed)
     population = read_population(None, None, protocol_units(protocol))
-    first = draw_people(population.spec, population.values, pd.DataFrame(index=list(map(str, range(PEOPLE)))), seed)
+    first = draw_people(
+        population.spec, population.values, pd.DataFrame(index=list(map(str, range(PEOPLE)))), seed
+    )
     treatment = pd.Series(np.resize(["control", "control", "treated", "treated"], PEOPLE), first.index)
     factors = rng.lognormal(0, INSTABILITY, PEOPLE) * np.where(treatment == "treated", ratio, 1)
     second = first.assign(**{"lambda": first["lambda"] * factors})
     trials = pd.concat(
-        feargen.simulate_trials(protocol, people, rng.integers(2**32), population.spec).assign(session=session)
+        feargen.simulate_trials(protocol, people, rng.integers(2**32), population.spec).assign(
+            session=session
+        )
         for session, people in enumerate((first, second), 1)
     )
     return trials.assign(learning_continues=False, treatment=trials["participant"].map(treatment))

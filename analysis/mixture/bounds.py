@@ -28,13 +28,21 @@ _IN_GENERAL = "The data ask for a value beyond it, so the prior sets this estima
 
 
 def on_bounds(data: ModelData, draws: Draws) -> dict[str, str]:
-    """What to say of each parameter that sits on a bound of its prior. A bound of 0 only fixes a sign."""
+    """What to say of each parameter that sits on a bound of its prior.
+
+    A bound of 0 only fixes a sign, and the robust model's own bounds lie where ratings can show no difference.
+    """
     model = "published model" if data.spec.name == "paper" else f"{data.spec.name} model"
     notes = {}
     for name, values in draws.population.items() if draws.diagnostics.converged else ():
         arguments, label = dict(data.spec.prior(name).arguments), POPULATION_PARAMETERS[name].label.lower()
         for end in ("lower", "upper"):
-            if (bound := arguments.get(end)) and abs(np.median(values) - bound) < _NEAR * values.std():
+            matters = (name, end) in _MEANINGS or name in dict(data.spec.changed_priors)
+            if (
+                matters
+                and (bound := arguments.get(end))
+                and abs(np.median(values) - bound) < _NEAR * values.std()
+            ):
                 notes[name] = (
                     f"In the {model}, the {label} sits on the {end} bound of its prior, "
                     f"{bound * data.units.factor(name):.3g}. {_MEANINGS.get((name, end), _IN_GENERAL)}"

@@ -9,6 +9,7 @@ import pandas as pd
 from feargen.analysis.mixture.bounds import on_bounds
 from feargen.analysis.mixture.covariates import Design, covariate_design
 from feargen.analysis.mixture.data import ModelData, model_data
+from feargen.analysis.mixture.levelling import with_best_levelling
 from feargen.analysis.mixture.options import DEFAULT_MODEL, FitOptions, Progress, Sampling
 from feargen.analysis.mixture.posterior import Posterior
 from feargen.analysis.mixture.results import MixtureFit
@@ -61,8 +62,12 @@ def fit_record(record: StudyRecord, options: FitOptions, progress: Progress | No
         raise TooLittleDataError(
             f"These data have no expectancy ratings that the model {options.model} can use."
         )
+    sampling = options.sampling or Sampling()
+    if progress:
+        progress("Warming up (the first fit ever also compiles, for up to half a minute)", 0)
+    data = with_best_levelling(data, sampling.cores)
     posterior = Posterior(data, design.matrix.to_numpy())
-    draws = sample(posterior, options.sampling or Sampling(), options.seed, progress)
+    draws = sample(posterior, sampling, options.seed, progress)
     fit = MixtureFit(data, design, draws, options.seed, options.allocation_threshold, [], record.participants)
     if idle := [name for name, _ in data.spec.changed_priors if name not in draws.population]:
         note(f"This {options.model} fit has no {name_some(idle)}, so your prior for that has no effect.")
@@ -78,7 +83,7 @@ def pymc_model(inputs: Source, *, model: str = DEFAULT_MODEL, priors: PriorChang
     from feargen.analysis.mixture.model import full_model
 
     data = model_data(read_record(inputs).trials, FitOptions(model, priors=priors).spec)
-    return full_model(data, pd.DataFrame(index=data.participants).to_numpy(float))
+    return full_model(with_best_levelling(data, None), pd.DataFrame(index=data.participants).to_numpy(float))
 
 
 def prepare(record: StudyRecord, options: FitOptions) -> tuple[ModelData, Design]:

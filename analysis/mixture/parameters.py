@@ -31,8 +31,8 @@ class PersonParameter:
     """What a person has, and its distribution in the population.
 
     The sampler looks for a person's modes from every combination of `starts`, which are unconstrained
-    coordinates. Each search keeps to its side of `split`: with a rate near 0 the other parameters often have
-    a mode of their own. `effect` lets covariates act on the parameter.
+    coordinates. Each search keeps to its side of the `splits`: with a rate near 0 or 1, the other parameters
+    often have a mode of their own. `effect` lets covariates act on the parameter.
     """
 
     name: str
@@ -41,7 +41,7 @@ class PersonParameter:
     family: int
     population: tuple[PopulationParameter, PopulationParameter]
     starts: tuple[float, ...] = (0.0,)
-    split: float = -math.inf
+    splits: tuple[float, ...] = ()
     learners_only: bool = True
     robust_only: bool = False
     effect: PopulationParameter | None = None
@@ -74,11 +74,15 @@ def _log_normal(mu: float, sigma: float) -> Prior:
     return prior("LogNormal", mu=mu, sigma=sigma)
 
 
+def _uniform(lower: float, upper: float) -> Prior:
+    return prior("Uniform", lower=lower, upper=upper)
+
+
 _HALF_CAUCHY = prior("HalfCauchy", beta=2)
 
 # In the order of the rows in `kernel.equations`. Typical values are rounded posterior means for Experiment 2
-# of Yu et al. (2023). The robust model's spreads have log-Normal priors: people always differ, and a spread
-# near 0 would be a funnel that chains are slow to leave.
+# of Yu et al. (2023). The robust model's priors keep its spreads, and the medians of the safety rate and the
+# carry-over, away from 0. Ratings could not tell such values apart, and chains would wander among them.
 # fmt: off
 PERSON_PARAMETERS = (
     PersonParameter(
@@ -92,10 +96,10 @@ PERSON_PARAMETERS = (
             ),
             PopulationParameter(
                 "alpha_kappa", "Likeness of learning rates", _POSITIVE,
-                prior("Uniform", lower=1, upper=10), 4.3, robust_typical=5.0,
+                _uniform(1, 10), 4.3, robust_typical=5.0,
             ),
         ),
-        starts=(-2.8, -1.6, 0.3), split=-2.2,
+        starts=(-2.8, -1.6, 0.3), splits=(-2.2,),
         effect=_effect("alpha", "learning rate"),
     ),
     PersonParameter(
@@ -110,10 +114,10 @@ PERSON_PARAMETERS = (
             ),
             PopulationParameter(
                 "lambda_sigma", "Spread of generalization rates", _POSITIVE,
-                prior("Uniform", lower=0, upper=1), 0.13, _log_normal(-2.5, 0.75), 0.095, "per distance",
+                _uniform(0, 1), 0.13, _log_normal(-2.5, 0.75), 0.095, "per distance",
             ),
         ),
-        starts=(-0.8, 2.8), split=0.0,  # From the cut-off.
+        starts=(-0.8, 2.8), splits=(0.0,),  # From the cut-off.
         effect=_effect("lambda", "generalization rate"),
         unit="per distance",
     ),
@@ -163,7 +167,8 @@ PERSON_PARAMETERS = (
         families.LOGIT_NORMAL,
         _median_and_spread(
             "perceptual_weight", "perceptual weight", _SHARE,
-            prior("Beta", alpha=4, beta=4), _log_normal(0.4, 0.3), (0.45, 1.3),
+            prior("Beta", alpha=4, beta=4),
+            prior("TruncatedNormal", mu=1.5, sigma=0.5, lower=0.5, upper=3), (0.45, 1.3),
         ),
         robust_only=True,
         effect=_effect("perceptual_weight", "perceptual weight"),
@@ -174,9 +179,10 @@ PERSON_PARAMETERS = (
         families.LOGIT_NORMAL,
         _median_and_spread(
             "safety_rate", "safety learning rate", _SHARE,
-            prior("Beta", alpha=1.5, beta=15), _log_normal(0.3, 0.4), (0.07, 2.2),
+            prior("TruncatedNormal", mu=0, sigma=0.15, lower=0.002, upper=0.9), _log_normal(0.4, 0.2),
+            (0.07, 2.0),
         ),
-        starts=(-7.5, -3.0), split=-6.0, robust_only=True,
+        starts=(-7.5, -3.5, 0.5), splits=(-6.0, -1.0), robust_only=True,
     ),
     PersonParameter(
         "end_use", "use of the scale's ends",
@@ -193,7 +199,8 @@ PERSON_PARAMETERS = (
         "The share of an unexpectedly high or low rating that carries over to the next ones.",
         families.LOG_NORMAL,  # Below 0, ratings would feed back on each other without limit.
         _median_and_spread(
-            "carry_over", "carry-over", _POSITIVE, _log_normal(-2, 0.75), _log_normal(-0.4, 0.4), (0.26, 0.5)
+            "carry_over", "carry-over", _POSITIVE,
+            prior("TruncatedNormal", mu=0.15, sigma=0.2, lower=0.03), _log_normal(-0.3, 0.15), (0.26, 0.6),
         ),
         starts=(-2.0,), learners_only=False, robust_only=True,
     ),
@@ -203,11 +210,11 @@ PERSON_PARAMETERS = (
 SHARED_NOISES = (
     PopulationParameter(
         "sigma_learner", "Noise of learners", _POSITIVE,
-        prior("Uniform", lower=0, upper=1.5), 1.45, unit="rating points",
+        _uniform(0, 1.5), 1.45, unit="rating points",
     ),
     PopulationParameter(
         "sigma_non_learner", "Noise of non-learners", _POSITIVE,
-        prior("Uniform", lower=1.5, upper=3), 2.6, unit="rating points",
+        _uniform(1.5, 3), 2.6, unit="rating points",
     ),
 )
 # fmt: on

@@ -52,6 +52,11 @@ class ProposalFitter:
         self._rngs = [np.random.default_rng(child) for child in seed.spawn(batches)]
         self._rebuild(np.arange(people))
 
+    @property
+    def log_evidence(self) -> np.ndarray:
+        """A rough estimate for each person, from the last survey."""
+        return np.logaddexp.reduce(self._log_masses[:, self._fitted], axis=1)
+
     def climb(self, population: np.ndarray, rounds_per_coordinate: float, map_: Map) -> None:
         """Move each component, on its own, to the nearest mode given these population values."""
         count, size = self._used.shape
@@ -104,9 +109,9 @@ class ProposalFitter:
     def _regions_of(self, kinds: np.ndarray, coordinates: np.ndarray) -> np.ndarray:
         """A number for the kind of each point (..., coordinate, point), and its side of each split."""
         regions = kinds.copy()
-        for index in np.flatnonzero(np.isfinite(self._splits)):
+        for index, split in self._splits:
             used = self._posterior.hierarchy.has[index, self._posterior.hierarchy.members][kinds]
-            regions = 2 * regions + (used & (coordinates[..., index, :] < self._splits[index]))
+            regions = 2 * regions + (used & (coordinates[..., index, :] < split))
         return regions
 
     def _survey(
@@ -184,8 +189,8 @@ def _log_peak(size: int) -> float:
     )
 
 
-def _components(posterior: Posterior) -> tuple[np.ndarray, np.ndarray, np.ndarray, np.ndarray]:
-    """The components' kinds and starts, each coordinate's split, and the groups that each component covers."""
+def _components(posterior: Posterior) -> tuple[np.ndarray, np.ndarray, list[tuple[int, float]], np.ndarray]:
+    """The components' kinds and starts, the coordinates' splits, and the groups that each component covers."""
     spec, hierarchy, found = posterior.data.spec, posterior.hierarchy, []
     free, is_decay = spec.person_parameters(), hierarchy.value_rows == eq.LAMBDA
     for kind, member in enumerate(hierarchy.members):
@@ -198,7 +203,8 @@ def _components(posterior: Posterior) -> tuple[np.ndarray, np.ndarray, np.ndarra
         found.append((kind, start, hierarchy.kinds == kind))
     kinds, starts, homes = map(np.array, zip(*found, strict=True))
     offsets = is_decay * math.log(spec.decay_cutoff)
-    return kinds.astype(np.int32), starts + offsets, [each.split for each in free] + offsets, homes
+    splits = [(index, split + offsets[index]) for index, each in enumerate(free) for split in each.splits]
+    return kinds.astype(np.int32), starts + offsets, splits, homes
 
 
 def _baselines(posterior: Posterior) -> np.ndarray:

@@ -183,6 +183,7 @@ class MixtureFit:
             "similarity": self.spec.similarity,
             "similarity_cutoff": self.spec.similarity_cutoff,
             "lambda_cutoff": self.spec.decay_cutoff * units.factor("lambda"),
+            "levels_off": self.spec.levels_off,
             "allocation_threshold": self.allocation_threshold,
             "formula": self.design.formula,
             "effects_on": list(self.spec.effects_on),

@@ -21,7 +21,17 @@ from feargen.records import ACQUISITION
 EVERYONE = "everyone"
 _UNITS = {"alpha": "difference", "lambda": "ratio", "perceptual_weight": "difference"}
 _FEWEST_PEOPLE, _MOST_GROUPS = 3, 6
-_CHANGE_COLUMNS = ["parameter", "group", "between_groups", "unit", "people", "change", "lower_95", "upper_95", "p"]
+_CHANGE_COLUMNS = [
+    "parameter",
+    "group",
+    "between_groups",
+    "unit",
+    "people",
+    "change",
+    "lower_95",
+    "upper_95",
+    "p",
+]
 
 
 @dataclass(frozen=True, repr=False)
@@ -109,7 +119,9 @@ def fit_retest(
 def _twice_tested(record: StudyRecord, group: str | None) -> tuple[pd.DataFrame, pd.Series]:
     """The trials of both occasions, and the groups of the people who have them, in the order of the trials."""
     trials = record.trials
-    trials = trials.assign(occasion=fresh_starts(trials).groupby(trials["participant"]).cumsum()).query("occasion <= 2")
+    trials = trials.assign(occasion=fresh_starts(trials).groupby(trials["participant"]).cumsum()).query(
+        "occasion <= 2"
+    )
     learned = trials[trials["phase"] == ACQUISITION].groupby("participant", sort=False)["occasion"].nunique()
     groups = pd.Series(EVERYONE, learned.index[learned == 2])
     if group is not None:
@@ -121,16 +133,22 @@ def _twice_tested(record: StudyRecord, group: str | None) -> tuple[pd.DataFrame,
             f"have acquisition trials, and there are {len(groups)}."
         )
     if groups.nunique() > _MOST_GROUPS:
-        raise FeargenError(f"Column '{group}' has {groups.nunique()} values. Give one with at most {_MOST_GROUPS} groups.")
+        raise FeargenError(
+            f"Column '{group}' has {groups.nunique()} values. Give one with at most {_MOST_GROUPS} groups."
+        )
     if left_out := len(record.participants) - len(groups):
-        note(f"The retest leaves out {left_out} of {len(record.participants)} people, who lack a second occasion or a group.")
+        note(
+            f"The retest leaves out {left_out} of {len(record.participants)} people, who lack a second occasion or a group."
+        )
     return trials[trials["participant"].isin(groups.index)], groups
 
 
 def _estimates(fit: MixtureFit, name: str, groups: pd.Series) -> tuple[pd.DataFrame, pd.DataFrame]:
     """Posterior means and variances by person and occasion, for those in whom the parameter can be measured."""
     parameter = next(each for each in fit.spec.person_parameters() if each.name == name)
-    has = np.array([parameter in fit.spec.person_parameters(each) for each in fit.spec.groups])[fit.draws.groups]
+    has = np.array([parameter in fit.spec.person_parameters(each) for each in fit.spec.groups])[
+        fit.draws.groups
+    ]
     values = np.ma.array(fit.person_draws(name), mask=~has)
     values = np.ma.log(values) if name in ("lambda", "w1", "sigma", "carry_over") else values
     measured = (has.mean(axis=(0, 1)) > 0.5).reshape(-1, 2).all(axis=1)
@@ -147,7 +165,9 @@ def _estimates(fit: MixtureFit, name: str, groups: pd.Series) -> tuple[pd.DataFr
     return means, variances
 
 
-def _changes(means: pd.DataFrame, variances: pd.DataFrame, groups: pd.Series, name: str) -> list[tuple[Any, ...]]:
+def _changes(
+    means: pd.DataFrame, variances: pd.DataFrame, groups: pd.Series, name: str
+) -> list[tuple[Any, ...]]:
     """Paired t intervals. Estimates are shrunk toward their group's mean, so their spread is scaled back up."""
     from scipy.special import stdtr, stdtrit
 
@@ -157,12 +177,17 @@ def _changes(means: pd.DataFrame, variances: pd.DataFrame, groups: pd.Series, na
     table = cells.agg(people=("change", "size"), change=("change", "mean"), error=("spread", "sem"))
     table = table[table["people"] >= _FEWEST_PEOPLE]
     contrasts = {label: {label: 1} for label in table.index}
-    contrasts |= {f"{high} vs {low}": {high: 1, low: -1} for low, high in itertools.combinations(table.index, 2)}
+    contrasts |= {
+        f"{high} vs {low}": {high: 1, low: -1} for low, high in itertools.combinations(table.index, 2)
+    }
     rows = []
     for label, signs in contrasts.items():
         parts = table.loc[list(signs)]
         change, squares = parts["change"] @ np.array(list(signs.values())), parts["error"] ** 2
-        error, freedom = np.sqrt(squares.sum()), squares.sum() ** 2 / (squares**2 / (parts["people"] - 1)).sum()
+        error, freedom = (
+            np.sqrt(squares.sum()),
+            squares.sum() ** 2 / (squares**2 / (parts["people"] - 1)).sum(),
+        )
         interval = change + np.array([0, -1, 1]) * error * stdtrit(freedom, 0.975)
         interval = np.exp(interval) if _UNITS[name] == "ratio" else interval
         p = 2 * stdtr(freedom, -abs(change) / error)
@@ -177,13 +202,18 @@ def _reliability(means: pd.DataFrame, groups: pd.Series, name: str) -> list[tupl
     freedom = len(means) - groups[means.index].nunique()
     if freedom < _FEWEST_PEOPLE - 1:
         return []
-    ratio, reach = (centred[0] + centred[1]).var() / (centred[0] - centred[1]).var(), fdtri(freedom, freedom, 0.975)
+    ratio, reach = (
+        (centred[0] + centred[1]).var() / (centred[0] - centred[1]).var(),
+        fdtri(freedom, freedom, 0.975),
+    )
     ratios = ratio * np.array([1, 1 / reach, reach])
     return [(name, len(means), *((ratios - 1) / (ratios + 1)))]
 
 
 def _moves(fit: MixtureFit, groups: pd.Series) -> pd.DataFrame:
-    labels = pd.DataFrame(fit.allocate().to_numpy().reshape(-1, 2), groups.index, ["first_label", "second_label"])
+    labels = pd.DataFrame(
+        fit.allocate().to_numpy().reshape(-1, 2), groups.index, ["first_label", "second_label"]
+    )
     known = (labels.fillna(UNKNOWN) != UNKNOWN).all(axis=1)
     moved = known & (labels["first_label"] != labels["second_label"])
     chance = (fit.draws.groups[..., ::2] != fit.draws.groups[..., 1::2]).mean(axis=(0, 1))

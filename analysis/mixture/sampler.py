@@ -15,9 +15,10 @@ from feargen.analysis.mixture.kernel.sweeps import Population, Record, constrain
 from feargen.analysis.mixture.options import Progress, Sampling
 from feargen.analysis.mixture.posterior import Posterior, by_name, side_by_side
 from feargen.analysis.mixture.proposals import Map, ProposalFitter
+from feargen.analysis.mixture.spec import ModelSpec
 
 # Candidates cost far more than a choice among them, so each set serves several sweeps.
-_SWEEPS_PER_SET, _ROUNDS_PER_SWEEP, _NEARBY_SHARE = 4, 2, 0.2
+_SWEEPS_PER_SET, _ROUNDS_PER_SWEEP, _NEARBY_SHARE = 4, 3, 0.2
 # Each stage's sweeps and adaptation of the population's steps, after so much climbing and sharing.
 _WARM_UP = ((20, 0.8, 1.3, 0), (40, 0.3, 0.7, 3), (40, 0.1, 0, 3), (20, 0.03, 0, 3))
 _PERSON_DRAWS = 600
@@ -46,7 +47,6 @@ def threads(cores: int | None) -> Iterator[Map]:
 
 def sample(posterior: Posterior, sampling: Sampling, seed: int, progress: Progress | None = None) -> Draws:
     progress = progress or (lambda stage, done: None)
-    progress("Warming up (the first fit ever also compiles, for up to half a minute)", 0)
     with threads(sampling.cores) as map_:
         chains = _Chains(posterior, sampling.chains, np.random.SeedSequence(seed), map_)
         chains.warm_up()
@@ -115,6 +115,20 @@ def _completed(
     return values
 
 
+def typical_population(spec: ModelSpec, rng: np.random.Generator | None = None) -> Population:
+    """The typical values, as far as the priors allow. With `rng` they are scattered."""
+    coordinates, values, steps, shares = [], [], [], np.linspace(0.01, 0.99, 99)
+    for name in spec.value_names:
+        table = spec.prior_table(name)
+        typical = np.abs(table.values_at(shares) - spec.typical(name)).argmin()
+        steps.append(0.3 * min(table.scale, 1.0))
+        coordinates.append(
+            table.coordinates_at(shares[typical]) + (steps[-1] * rng.uniform(-2, 2) if rng else 0)
+        )
+        values.append(constrain(coordinates[-1], table.lower, table.upper))
+    return Population(np.array(coordinates), np.array(values), np.diag(steps))
+
+
 class _Chains:
     """Each chain has its own random stream, so it does not matter which thread runs it."""
 
@@ -123,7 +137,7 @@ class _Chains:
         fitter_seed, *chain_seeds = seed.spawn(count + 1)
         self.fitter = ProposalFitter(posterior, fitter_seed)
         self._rngs = [np.random.default_rng(child) for child in chain_seeds]
-        self._populations = [self._start(rng) for rng in self._rngs]
+        self._populations = [typical_population(posterior.data.spec, rng) for rng in self._rngs]
         everyone, components = np.arange(len(self.fitter.weights)), self.fitter.weights.shape[1]
         self._candidates = [posterior.new_candidates(everyone, components) for _ in range(count)]
 
@@ -180,18 +194,6 @@ class _Chains:
                 progress(stage, start / len(firsts))
             list(self._map(advance, range(len(self._rngs))))
         return record
-
-    def _start(self, rng: np.random.Generator) -> Population:
-        """Scattered around the typical population, as far as the priors allow."""
-        spec, shares = self._posterior.data.spec, np.linspace(0.01, 0.99, 99)
-        coordinates, values, steps = [], [], []
-        for name in spec.value_names:
-            table = spec.prior_table(name)
-            typical = np.abs(table.values_at(shares) - spec.typical(name)).argmin()
-            steps.append(0.3 * min(table.scale, 1.0))
-            coordinates.append(table.coordinates_at(shares[typical]) + steps[-1] * rng.uniform(-2, 2))
-            values.append(constrain(coordinates[-1], table.lower, table.upper))
-        return Population(np.array(coordinates), np.array(values), np.diag(steps))
 
     def _values(self) -> np.ndarray:
         return np.array([population.values for population in self._populations])

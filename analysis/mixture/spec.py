@@ -58,6 +58,7 @@ class ModelSpec:
     changed_priors: tuple[tuple[str, Prior], ...]
     covariate_count: int = 0
     effects_on: tuple[str, ...] = ()
+    levels_off: bool = False
 
     @property
     def group_names(self) -> list[str]:

@@ -98,6 +98,7 @@ def trial_arrays(table: pd.DataFrame, sources: Sources, spec: ModelSpec, units: 
         edges=_edges(units.level_count),
         gaussian=spec.similarity == "gaussian",
         ordinal=spec.variant.robust,
+        levels_off=spec.levels_off,
     )
 
 

@@ -1,6 +1,6 @@
 """One page with power, allocation, recovery and coverage."""
 
-from typing import TYPE_CHECKING, Any
+from typing import Any
 
 import numpy as np
 import pandas as pd
@@ -13,26 +13,23 @@ from matplotlib.ticker import PercentFormatter
 from feargen.analysis.figures.style import dodge, name_rows, styled
 from feargen.analysis.power.summaries import ALLOCATION_OUTCOMES, EVERYONE, Z_95, wilson_interval
 
-if TYPE_CHECKING:
-    from feargen.analysis.power.results import PowerResults
-
 _COLOURS = ("#0072b2", "#d55e00", "#009e73", "#cc79a7", "#e69f00", "#56b4e9", "#000000", "#777777", "#882255")
 _MARKERS = "osD^vP<>X"
 _GUIDE: dict[str, Any] = {"color": "#999999", "linestyle": ":", "linewidth": 1, "zorder": 0}
 
 
 @styled
-def power_figure(results: "PowerResults") -> Figure:
-    record, failed = results.record, (~results.studies["converged"]).sum()
+def power_figure(tables: dict[str, pd.DataFrame], record: dict[str, Any]) -> Figure:
+    failed = (~tables["studies"]["converged"]).sum()
     figure = Figure(figsize=(11.5, 9), layout=ConstrainedLayoutEngine(w_pad=0.18))
     grid = figure.add_gridspec(2, height_ratios=[1, 1.15])
     upper, lower = figure.add_subfigure(grid[0]), figure.add_subfigure(grid[1])
     power, allocation, people = upper.subplots(1, 3)
-    _power(power, results.power)
-    _allocation(allocation, results.allocation[results.allocation["true_group"] == EVERYONE])
-    _people(people, results.person_recovery)
+    _power(power, tables["power"])
+    _allocation(allocation, tables["allocation"].query(f"true_group == '{EVERYONE}'"))
+    _people(people, tables["person_recovery"])
     bias, coverage = lower.subplots(1, 2, sharey=True)
-    _recovery(bias, coverage, results.recovery)
+    _recovery(bias, coverage, tables["recovery"])
     figure.suptitle(
         f"{record['protocol']}, model {record['model']}: {record['studies']} simulated studies of each size, "
         f"{record['dropout']:.0%} dropout, {failed} mixture fits not converged. "

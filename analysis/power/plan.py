@@ -54,6 +54,7 @@ class Plan:
             "model": spec.name,
             "similarity": spec.similarity,
             "similarity_cutoff": spec.similarity_cutoff,
+            "levels_off": spec.levels_off,
             "population": shortened(self.population.in_units(protocol_units(self.protocol))),
             "covariate": covariate.kind if covariate else None,
             "contrast": [covariate.low, covariate.low + 1] if covariate else None,

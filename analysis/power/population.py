@@ -2,7 +2,7 @@
 
 import json
 import math
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from pathlib import Path
 from typing import Any
 
@@ -85,6 +85,7 @@ def _from_fit(folder: Path, model: str | None) -> Population:
         spec = model_spec(
             record["model"], similarity=record["similarity"], similarity_cutoff=record["similarity_cutoff"]
         )
+        spec = replace(spec, levels_off=bool(record.get("levels_off")))
         units = Units(record["scale"][0], record["scale"][1], record["span"], rating_step=1)
         converged, groups = record["converged"], record["groups"]
     except (OSError, ValueError, LookupError, TypeError) as error:

@@ -58,11 +58,12 @@ class PowerResults:
         from feargen.analysis.power.figure import power_figure
 
         with result_folder(out, "power") as folder:
-            for name in TABLES:
-                write_table(getattr(self, name), folder / f"{name}.csv", float_format="%.6g")
+            tables = {name: getattr(self, name) for name in TABLES}
+            for name, table in tables.items():
+                write_table(table, folder / f"{name}.csv", float_format="%.6g")
             record = json.dumps(self.record | {"notes": self.notes}, indent=2)
             (folder / "power.json").write_text(record + "\n", encoding="utf-8")
-            save_figure(power_figure(self), folder / "power")
+            save_figure(power_figure(tables, self.record), folder / "power")
 
 
 def summarise(plan: Plan, outcomes: Mapping[StudyKey, Outcome]) -> PowerResults:

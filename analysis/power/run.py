@@ -47,7 +47,7 @@ def simulate_power(
     Parameters
     ----------
     protocol
-        ``"simple"``, ``"differential"``, a TOML file or a loaded protocol.
+        A built-in protocol's name, a TOML file or a loaded protocol.
     participants, studies
         One or more sample sizes as recruited, and how many studies to simulate of each.
     out

@@ -24,11 +24,9 @@ def rate(name: str, hits: pd.Series, out_of: pd.Series | None = None) -> dict[st
 
 def wilson_interval(share: float, count: int) -> tuple[float, float]:
     """A 95% interval that, unlike the standard error, does not vanish at a share of 0 or 1."""
-    centre, half = (
-        share + Z_95**2 / (2 * count),
-        Z_95 * np.sqrt(share * (1 - share) / count + (Z_95 / (2 * count)) ** 2),
-    )
-    return max((centre - half) / (1 + Z_95**2 / count), 0), min((centre + half) / (1 + Z_95**2 / count), 1)
+    from scipy.stats import binomtest
+
+    return binomtest(round(share * count), int(count)).proportion_ci(method="wilson")
 
 
 def judged(estimates: pd.DataFrame) -> pd.DataFrame:

@@ -58,13 +58,14 @@ def paper_log_likelihood(rows, person, **variant):
     return total
 
 
-def robust_log_likelihood(rows, person, **variant):
+def robust_log_likelihood(rows, person, levels_off=False, **variant):
     """For a scale of whole numbers."""
     total, carried, session = 0.0, 0.0, None
     scale = person["sigma"] * 4 / 9 * np.sqrt(3) / np.pi
     for row, drive in drives(rows, person, robust=True, **variant):
         carried, session = carried if row.session == session else 0.0, row.session
         if drive is not None and not np.isnan(row.expectancy):
+            drive = drive / np.sqrt(1 + (drive / 3) ** 2) if levels_off else drive
             edges = (
                 2 * (row.expectancy + np.array([-0.5, 0.5]) - row.scale_min) / (row.scale_max - row.scale_min)
                 - 1
@@ -112,13 +113,13 @@ def population_priors(robust):
         "sigma_median": log_normal(0.7, 1),
         "sigma_spread": log_normal(-0.8, 0.5),
         "perceptual_weight_median": stats.beta(4, 4),
-        "perceptual_weight_spread": log_normal(0.4, 0.3),
-        "safety_rate_median": stats.beta(1.5, 15),
-        "safety_rate_spread": log_normal(0.3, 0.4),
+        "perceptual_weight_spread": stats.truncnorm(-2, 3, 1.5, 0.5),
+        "safety_rate_median": stats.truncnorm(0.002 / 0.15, 6, 0, 0.15),
+        "safety_rate_spread": log_normal(0.4, 0.2),
         "end_use_median": stats.beta(2, 2),
         "end_use_spread": log_normal(0.2, 0.4),
-        "carry_over_median": log_normal(-2, 0.75),
-        "carry_over_spread": log_normal(-0.4, 0.4),
+        "carry_over_median": stats.truncnorm(-0.6, np.inf, 0.15, 0.2),
+        "carry_over_spread": log_normal(-0.3, 0.15),
     }
 
 
@@ -166,14 +167,12 @@ def _people_by_group(population, robust, rng):
 def integrate(table, robust, count, rng):
     """For two people, P(group | ratings) and the posterior means of α and the weight.
 
-    They come from averaging the likelihood over draws from the priors.
+    They come from averaging the likelihood over draws from the priors, with Normal(0, 1) for w0_mu.
     """
     population = {
         name: prior.rvs(count, random_state=rng) for name, prior in population_priors(robust).items()
     }
-    # Few draws from the vague prior of w0_mu come near the ratings, so it is drawn nearer and reweighted.
-    population["w0_mu"] = rng.normal(0, 2, count)
-    weights = stats.norm.pdf(population["w0_mu"], 0, 10) / stats.norm.pdf(population["w0_mu"], 0, 2)
+    population["w0_mu"] = rng.normal(0, 1, count)
     shares, score = (
         rng.dirichlet(np.ones(4), count).T,
         robust_log_likelihood if robust else paper_log_likelihood,
@@ -185,6 +184,6 @@ def integrate(table, robust, count, rng):
         values.append(
             [[np.broadcast_to(person[name], count) for person in people] for name in ("alpha", "weight")]
         )
-    masses = np.array([own * other.sum(axis=0) * weights for own, other in (evidence, evidence[::-1])])
+    masses = np.array([own * other.sum(axis=0) for own, other in (evidence, evidence[::-1])])
     masses /= masses[0].sum()
     return masses.sum(axis=2), (np.array(values) * masses[:, None]).sum(axis=(2, 3))

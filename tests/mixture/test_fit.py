@@ -9,7 +9,9 @@ from typer.testing import CliRunner
 
 import feargen
 from feargen import FeargenError, Sampling
+from feargen.analysis.mixture.forward import draw_people
 from feargen.analysis.mixture.responses import answer_trials
+from feargen.analysis.power.population import protocol_units, read_population
 from feargen.cli import app
 
 BRIEF = Sampling(max_sweeps=50)
@@ -176,6 +178,21 @@ def test_halves_contradict_each_other_where_a_person_changes_between_runs(study,
     table = pd.concat([study[study["participant"] != first], mixed.assign(participant=first)])
     agreement = feargen.split_half_agreement(feargen.fit_mixture(table, model="paper"))
     assert agreement.people.query("contradicts")["participant"].tolist() == [first]
+
+
+def test_ratings_level_off_only_where_the_data_say_so(robust_fit):
+    assert robust_fit.record["levels_off"]  # These people follow the published model.
+    protocol = feargen.load_protocol("differential")
+    population = read_population(None, "robust", protocol_units(protocol))
+    people = draw_people(population.spec, population.values, pd.DataFrame(index=list("abcdefgh")), 0)
+    trials = feargen.simulate_trials(protocol, people, 0, population.spec)
+    assert not feargen.fit_mixture(trials, sampling=BRIEF).record["levels_off"]
+
+
+def test_five_non_learners_alone_converge():
+    people = feargen.paper_people(20, 5).query("group == 'non_learner'")
+    fit = feargen.fit_mixture(feargen.simulate_trials(feargen.load_protocol("differential"), people, 5))
+    assert set(fit.allocate()) == {"non_learner"}
 
 
 def test_every_row_has_a_plain_label(robust_fit):

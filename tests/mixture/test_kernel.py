@@ -1,3 +1,5 @@
+from dataclasses import replace
+
 import numpy as np
 import pandas as pd
 import pytest
@@ -56,14 +58,15 @@ def two_days(continues):
     )
 
 
-def assert_equal_to_a_literal_loop(table, model, similarity="exponential"):
-    data, rng = model_data(table, model_spec(model, similarity=similarity)), np.random.default_rng(3)
+def assert_equal_to_a_literal_loop(table, model, similarity="exponential", levels_off=False):
+    spec = replace(model_spec(model, similarity=similarity), levels_off=levels_off)
+    data, rng = model_data(table, spec), np.random.default_rng(3)
     variant = {"gaussian": similarity == "gaussian", "learning": model != "no-learning"}
     for index, (_, rows) in enumerate(table.groupby("participant")):
         person = {name: rng.uniform(*ends, 6) for name, ends in RANGES.items()}
         person["alpha"] *= variant["learning"]
         if model == "robust":
-            literal = oracle.robust_log_likelihood(rows, person, **variant)
+            literal = oracle.robust_log_likelihood(rows, person, levels_off, **variant)
         else:
             person["weight"] = np.arange(6) % 2
             on_ten = rows.assign(expectancy=data.units.to_model(rows["expectancy"]))
@@ -79,6 +82,10 @@ def assert_equal_to_a_literal_loop(table, model, similarity="exponential"):
 @pytest.mark.parametrize("model", ["paper", "robust", "no-learning"])
 def test_the_kernel_equals_a_literal_loop(protocol, similarity, model):
     assert_equal_to_a_literal_loop(circles(protocol), model, similarity)
+
+
+def test_it_does_with_ratings_that_level_off():
+    assert_equal_to_a_literal_loop(circles("differential"), "robust", levels_off=True)
 
 
 @pytest.mark.parametrize("continues", [True, False])

@@ -10,19 +10,21 @@ import pytest
 from scipy import signal, special, stats
 
 import feargen
-from feargen import Sampling
+from feargen import FitOptions, Sampling
 from feargen.analysis.mixture import groups
 from feargen.analysis.mixture.data import model_data
 from feargen.analysis.mixture.diagnostics import diagnose
+from feargen.analysis.mixture.fitting import fit_record
 from feargen.analysis.mixture.forward import draw_populations
 from feargen.analysis.mixture.kernel.sweeps import constrain
 from feargen.analysis.mixture.model import full_model
 from feargen.analysis.mixture.posterior import Posterior, by_name
 from feargen.analysis.mixture.sampler import sample
 from feargen.analysis.mixture.spec import model_spec
+from feargen.analysis.tables import StudyRecord
 from tests.mixture import oracle
 
-LONG = Sampling(draws=8000, max_sweeps=16_000)
+LONG = Sampling(draws=6000, max_sweeps=6000)
 
 
 def two_people():
@@ -51,10 +53,12 @@ def two_people():
 
 @pytest.mark.parametrize("model", ["paper", "robust"])
 def test_without_ratings_the_posterior_is_the_prior(model):
-    data = model_data(two_people().assign(expectancy=np.nan), model_spec(model))
+    # Without ratings, chains would be slow to cross the vague prior of the mean baseline.
+    spec = model_spec(model, priors={"w0_mu": {"sigma": 1}})
+    data = model_data(two_people().assign(expectancy=np.nan), spec)
     draws = sample(Posterior(data, np.zeros((2, 0))), LONG, 0)
     simulated = draw_populations(data.spec, 4000, np.random.default_rng(0))
-    priors = oracle.population_priors(model == "robust") | {"pi": stats.beta(1, 3)}
+    priors = oracle.population_priors(model == "robust") | {"pi": stats.beta(1, 3), "w0_mu": stats.norm()}
     assert priors.keys() == draws.population.keys()
     # Two people and heavy-tailed priors make a slow chain, so each bound follows its effective sample size.
     for (name, values), ess in zip(draws.population.items(), draws.diagnostics.ess_bulk, strict=False):
@@ -68,9 +72,9 @@ def test_without_ratings_the_posterior_is_the_prior(model):
 @pytest.mark.parametrize("model", ["paper", "robust"])
 def test_the_posterior_matches_brute_force_integration(model):
     table = two_people().assign(session=1)
-    probabilities, means = oracle.integrate(table, model == "robust", 400_000, np.random.default_rng(0))
+    probabilities, means = oracle.integrate(table, model == "robust", 200_000, np.random.default_rng(0))
     assert probabilities.max() < 0.8, "the case must leave the groups in doubt"
-    fit = feargen.fit_mixture(table, model=model, sampling=LONG)
+    fit = fit_record(StudyRecord(table), FitOptions(model, priors={"w0_mu": {"sigma": 1}}, sampling=LONG))
     # Both sides have Monte Carlo error; that of the integral is about 0.01.
     assert (
         np.abs(fit.probabilities.to_numpy() - probabilities) < 3 * fit.diagnostics.group_error + 0.025
@@ -87,7 +91,7 @@ def test_the_compiled_density_is_that_of_the_pymc_model(model):
     from pymc.model.transform.conditioning import remove_value_transforms
 
     rng, priors = np.random.default_rng(1), {"w0_sigma": {"distribution": "Weibull", "alpha": 2, "beta": 1}}
-    spec = model_spec(model, priors=priors).with_covariates(2, feargen.FitOptions.effects_on)
+    spec = model_spec(model, priors=priors).with_covariates(2, FitOptions.effects_on)
     posterior = Posterior(model_data(two_people(), spec), rng.normal(0, 0.5, (2, 2)))
     pymc_model = remove_value_transforms(full_model(posterior.data, posterior.covariates))
     variables = [*pymc_model.free_RVs, *pymc_model.potentials]

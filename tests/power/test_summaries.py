@@ -43,9 +43,3 @@ def test_the_error_of_a_share_of_people_matches_its_spread_over_runs():
 
     runs = pd.DataFrame(run() for _ in range(500))
     assert runs["share_mc_error"].mean() == pytest.approx(runs["share"].std(), rel=0.1)
-
-
-@pytest.mark.parametrize("hits", [0, 7, 20])
-def test_the_interval_of_a_share_is_wilsons(hits):
-    expected = stats.binomtest(hits, 20).proportion_ci(method="wilson")
-    assert summaries.wilson_interval(hits / 20, 20) == pytest.approx(tuple(expected), abs=1e-6)

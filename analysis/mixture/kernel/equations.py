@@ -27,6 +27,7 @@ NOISE_SCALE = np.float32(4 / (SCALE_MAX - SCALE_MIN) * math.sqrt(3) / math.pi)
 
 _BOTTOM, _HEIGHT = np.float32(SCALE_MIN), np.float32(SCALE_MAX - SCALE_MIN)
 _SURPRISE_SCALE = np.float32(3)  # The slope of logistic noise on its rank from -1 to 1.
+_HIGHEST_DRIVE = np.float32(3)  # where ratings level off
 _NARROWEST, _BEYOND_THE_SCALE = np.float32(1e-6), np.float32(1e6)
 
 
@@ -52,6 +53,7 @@ class Trials(NamedTuple):
     edges: np.ndarray  # below each level and above the last, on a scale from -1 to 1
     gaussian: bool
     ordinal: bool
+    levels_off: bool
 
 
 @inlined
@@ -131,6 +133,10 @@ def run_trials(
                         drive[lane] += strengths[source, lane] * blend
             for lane in range(lanes):
                 drive[lane] = values[row, W0, lane] + values[row, W1, lane] * drive[lane]
+            if trials.levels_off:
+                for lane in range(lanes):
+                    pressure = drive[lane] / _HIGHEST_DRIVE
+                    drive[lane] /= np.sqrt(ONE + pressure * pressure)
             place = trial - trials.trial_starts[person]
             if recording:
                 for lane in range(lanes):

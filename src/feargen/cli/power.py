@@ -17,7 +17,7 @@ app = typer.Typer()
 @app.command(context_settings={"allow_extra_args": True})
 def power(
     context: typer.Context,
-    protocol: Annotated[str, typer.Argument(metavar="PROTOCOL", help="simple, differential or a TOML file.")],
+    protocol: Annotated[str, typer.Argument(metavar="PROTOCOL", help="A built-in protocol or a TOML file.")],
     out: OutFolder,
     participants: Annotated[
         list[str] | None,
