@@ -65,16 +65,17 @@ def main() -> None:
             iteration_s, their_rate = jags(table, folder, iterations)
             recipe_s = iteration_s * RECIPE_ITERATIONS_A_CORE
             print(
-                f"Experiment {number}\n  JAGS: {iteration_s * 1000:.1f} ms an iteration, so {recipe_s:.0f} s; "
-                f"least ESS a CPU second {their_rate:.4f}"
+                f"Experiment {number}\n  JAGS: {iteration_s * 1000:.1f} ms an iteration, "
+                f"so {recipe_s:.0f} s; least ESS a CPU second {their_rate:.4f}"
             )
             for model, least in LEAST_SPEED_UPS.items():
                 runs, our_rate = ours(table, folder / "fit", model)
                 sooner = recipe_s / statistics.median(run.wall_s for run in runs)
                 peak_mb = max(run.peak_mb for run in runs)
                 print(
-                    f"  {model}: {', '.join(f'{run.wall_s:.2f}' for run in runs)} s, {peak_mb:.0f} MB; the median "
-                    f"is {sooner:.0f} times sooner (at least {least}); least ESS a CPU second {our_rate:.0f}"
+                    f"  {model}: {', '.join(f'{run.wall_s:.2f}' for run in runs)} s, {peak_mb:.0f} MB; "
+                    f"the median is {sooner:.0f} times sooner (at least {least}); "
+                    f"least ESS a CPU second {our_rate:.0f}"
                 )
                 met += [sooner >= least, peak_mb < MOST_MB]
     sys.exit(0 if all(met) else 1)

@@ -30,7 +30,7 @@ _IN_GENERAL = "The data ask for a value beyond it, so the prior sets this estima
 def on_bounds(data: ModelData, draws: Draws) -> dict[str, str]:
     """What to say of each parameter that sits on a bound of its prior.
 
-    A bound of 0 only fixes a sign, and the robust model's own bounds lie where ratings can show no difference.
+    A bound of 0 only fixes a sign, and the robust model's own bounds lie where ratings show no difference.
     """
     model = "published model" if data.spec.name == "paper" else f"{data.spec.name} model"
     notes = {}

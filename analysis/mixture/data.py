@@ -93,7 +93,7 @@ def model_data(table: pd.DataFrame, spec: ModelSpec) -> ModelData:
 
 
 def fresh_starts(table: pd.DataFrame) -> pd.Series:
-    """Whether learning starts anew at each row: a person's first, or the first of a session such as a retest."""
+    """Whether learning starts anew at each row: a person's first, or the first of a retest."""
     fresh = ~table["participant"].duplicated()
     if "learning_continues" in table:
         fresh |= ~table.duplicated(["participant", "session"]) & table["learning_continues"].eq(False)

@@ -19,24 +19,29 @@ class Diagnostics:
     r_hat: np.ndarray
     ess_bulk: np.ndarray
     group_error: np.ndarray
+    slack: float = 1.0  # how many times the usual Monte Carlo error will do
+
+    @property
+    def limits(self) -> tuple[float, float, float]:
+        return 1 + (MAX_R_HAT - 1) * self.slack**2, MIN_ESS / self.slack**2, MAX_GROUP_ERROR * self.slack
 
     @property
     def converged(self) -> bool:
+        r_hat, ess, error = self.limits
         return bool(
-            (self.r_hat <= MAX_R_HAT).all()
-            and (self.ess_bulk >= MIN_ESS).all()
-            and (self.group_error <= MAX_GROUP_ERROR).all()
+            (self.r_hat <= r_hat).all() and (self.ess_bulk >= ess).all() and (self.group_error <= error).all()
         )
 
     def __str__(self) -> str:
+        r_hat, ess, error = self.limits
         return (
-            f"largest R-hat {self.r_hat.max():.3f} (at most {MAX_R_HAT}), "
-            f"least bulk ESS {self.ess_bulk.min():.0f} (at least {MIN_ESS}), "
-            f"largest error of a group probability {self.group_error.max():.3f} (at most {MAX_GROUP_ERROR})"
+            f"largest R-hat {self.r_hat.max():.3f} (at most {r_hat:g}), "
+            f"least bulk ESS {self.ess_bulk.min():.0f} (at least {ess:g}), "
+            f"largest error of a group probability {self.group_error.max():.3f} (at most {error:g})"
         )
 
 
-def diagnose(population: np.ndarray, groups: np.ndarray, group_count: int) -> Diagnostics:
+def diagnose(population: np.ndarray, groups: np.ndarray, group_count: int, slack: float = 1.0) -> Diagnostics:
     """Judge draws of the population (chain, draw, value) and of people's groups (chain, draw, person)."""
     members = np.moveaxis(groups, 2, 0)[:, None] == np.arange(group_count)[:, None, None]
     varies = members.any(axis=(2, 3)) & ~members.all(axis=(2, 3))
@@ -47,7 +52,7 @@ def diagnose(population: np.ndarray, groups: np.ndarray, group_count: int) -> Di
     halves = _split(np.moveaxis(population, 2, 0))
     bulk = _normal_scores(halves)
     tails = _normal_scores(np.abs(halves - np.median(halves, axis=(1, 2), keepdims=True)))
-    return Diagnostics(np.maximum(_r_hat(bulk), _r_hat(tails)), _effective_size(bulk), group_error)
+    return Diagnostics(np.maximum(_r_hat(bulk), _r_hat(tails)), _effective_size(bulk), group_error, slack)
 
 
 def _split(draws: np.ndarray) -> np.ndarray:

@@ -29,7 +29,8 @@ class Agreement:
     run_length
         How many trials in a row went to one half.
     converged
-        Whether both halves' fits did. One that has not gives no labels.
+        Whether both halves' fits did, to within twice the usual Monte Carlo error.
+        One that has not gives no labels.
     """
 
     people: pd.DataFrame

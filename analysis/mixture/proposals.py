@@ -190,7 +190,7 @@ def _log_peak(size: int) -> float:
 
 
 def _components(posterior: Posterior) -> tuple[np.ndarray, np.ndarray, list[tuple[int, float]], np.ndarray]:
-    """The components' kinds and starts, the coordinates' splits, and the groups that each component covers."""
+    """The components' kinds and starts, the coordinates' splits, and each component's groups."""
     spec, hierarchy, found = posterior.data.spec, posterior.hierarchy, []
     free, is_decay = spec.person_parameters(), hierarchy.value_rows == eq.LAMBDA
     for kind, member in enumerate(hierarchy.members):

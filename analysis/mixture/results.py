@@ -168,9 +168,13 @@ class MixtureFit:
     def without(
         self, rows: np.ndarray, seed: int, sampling: Sampling | None = None, progress: Progress | None = None
     ) -> "MixtureFit":
-        """The same model fitted anew, with the ratings in these rows of `data.table` hidden."""
+        """The same model fitted anew, with the ratings in these rows of `data.table` hidden.
+
+        Nobody reports its population, so twice the usual Monte Carlo error will do.
+        """
         data = self.data.holding_out(rows)
-        draws = sample(Posterior(data, self.design.matrix.to_numpy()), sampling or Sampling(), seed, progress)
+        posterior = Posterior(data, self.design.matrix.to_numpy())
+        draws = sample(posterior, sampling or Sampling(), seed, progress, slack=2)
         return replace(self, data=data, draws=draws, seed=seed, notes=[])
 
     @property

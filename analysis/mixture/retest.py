@@ -117,7 +117,7 @@ def fit_retest(
 
 
 def _twice_tested(record: StudyRecord, group: str | None) -> tuple[pd.DataFrame, pd.Series]:
-    """The trials of both occasions, and the groups of the people who have them, in the order of the trials."""
+    """The trials of both occasions, and their people's groups in the same order."""
     trials = record.trials
     trials = trials.assign(occasion=fresh_starts(trials).groupby(trials["participant"]).cumsum()).query(
         "occasion <= 2"
@@ -138,13 +138,14 @@ def _twice_tested(record: StudyRecord, group: str | None) -> tuple[pd.DataFrame,
         )
     if left_out := len(record.participants) - len(groups):
         note(
-            f"The retest leaves out {left_out} of {len(record.participants)} people, who lack a second occasion or a group."
+            f"The retest leaves out {left_out} of {len(record.participants)} people, "
+            "who lack a second occasion or a group."
         )
     return trials[trials["participant"].isin(groups.index)], groups
 
 
 def _estimates(fit: MixtureFit, name: str, groups: pd.Series) -> tuple[pd.DataFrame, pd.DataFrame]:
-    """Posterior means and variances by person and occasion, for those in whom the parameter can be measured."""
+    """Posterior means and variances by person and occasion, where the parameter can be measured."""
     parameter = next(each for each in fit.spec.person_parameters() if each.name == name)
     has = np.array([parameter in fit.spec.person_parameters(each) for each in fit.spec.groups])[
         fit.draws.groups
@@ -168,7 +169,7 @@ def _estimates(fit: MixtureFit, name: str, groups: pd.Series) -> tuple[pd.DataFr
 def _changes(
     means: pd.DataFrame, variances: pd.DataFrame, groups: pd.Series, name: str
 ) -> list[tuple[Any, ...]]:
-    """Paired t intervals. Estimates are shrunk toward their group's mean, so their spread is scaled back up."""
+    """Paired t intervals. Estimates are shrunk toward their group's mean, so their spread is scaled up."""
     from scipy.special import stdtr, stdtrit
 
     centred = means - means.groupby(groups).transform("mean")

@@ -45,18 +45,23 @@ def threads(cores: int | None) -> Iterator[Map]:
         pool.shutdown(cancel_futures=True)
 
 
-def sample(posterior: Posterior, sampling: Sampling, seed: int, progress: Progress | None = None) -> Draws:
+def sample(
+    posterior: Posterior, sampling: Sampling, seed: int, progress: Progress | None = None, slack: float = 1.0
+) -> Draws:
+    """A `slack` above 1 accepts that many times the usual Monte Carlo error."""
     progress = progress or (lambda stage, done: None)
     with threads(sampling.cores) as map_:
         chains = _Chains(posterior, sampling.chains, np.random.SeedSequence(seed), map_)
         chains.warm_up()
-        count, thinning = min(sampling.draws, sampling.max_sweeps) // 2 * 2, 1
+        count, thinning = max(int(min(sampling.draws / slack**2, sampling.max_sweeps)) // 2 * 2, 8), 1
         record = chains.run(count, progress=progress)
         while True:
             length = record.groups.shape[1]
             kept = Record(*(array[:, np.arange(count) * length // count] for array in record))
             population, sweeps = by_name(posterior.data.spec, kept.population), length * thinning
-            diagnostics = diagnose(side_by_side(population), kept.groups, len(posterior.data.spec.groups))
+            diagnostics = diagnose(
+                side_by_side(population), kept.groups, len(posterior.data.spec.groups), slack
+            )
             if length == 2 * count:
                 record, thinning = kept, 2 * thinning
             if diagnostics.converged or sweeps + thinning * count // 2 > sampling.max_sweeps:

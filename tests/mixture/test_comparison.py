@@ -27,8 +27,8 @@ def test_scores_are_probabilities_for_a_model_of_densities_too(comparison, paper
 
 def test_scores_agree_with_arviz_where_the_likelihood_is_a_probability(comparison, robust_fit):
     tree = robust_fit.posterior_with_ratings()
-    assert tree["posterior_predictive"]["expectancy"].mean() == pytest.approx(
-        tree["observed_data"]["expectancy"].mean(), abs=0.1
+    assert tree["posterior_predictive"]["expectancy"].values.mean() == pytest.approx(
+        tree["observed_data"]["expectancy"].values.mean(), abs=0.1
     )
     first = xr.DataTree.from_dict(
         {"log_likelihood": tree["log_likelihood"].to_dataset().isel(rating=slice(300))}

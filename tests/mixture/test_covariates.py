@@ -29,7 +29,7 @@ def test_an_effect_on_the_generalization_rate_is_found_as_a_ratio():
     covariates = pd.DataFrame(
         {"participant": people.index, "status": np.where(patient, "patient", "control")}
     )
-    fit = feargen.fit_mixture(table, covariates=covariates)
+    fit = feargen.fit_mixture(table, covariates=covariates, model="paper")
     effects = fit.effects.set_index("outcome")
     assert set(effects["contrast"]) == {"patient vs control"}
     assert effects.loc["lambda", "lower_95"] < 0.4 < effects.loc["lambda", "upper_95"] < 0.6

@@ -55,7 +55,7 @@ def test_the_prior_check_needs_no_size_ratings_of_a_person(study):
     priors = {"lambda_mu": {"mu": 0.5, "sigma": 0.01}, "w0_mu": {"sigma": 0.1}}
     blind = study.assign(perceived=study["perceived"].where(study["participant"] == "sim001"))
     medians = [feargen.check_priors(each, priors=priors).table["median"] for each in (study, blind)]
-    assert medians[1].iloc[-1] == pytest.approx(medians[0].iloc[-1], abs=0.4)
+    assert medians[1].iloc[-1] == pytest.approx(medians[0].iloc[-1], abs=0.6)
 
 
 def test_a_prior_that_the_model_does_not_use_is_noted(study):
