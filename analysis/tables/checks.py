@@ -23,7 +23,7 @@ from feargen.records import (
 )
 
 # People's size estimates are about 0.7 of the truth, and a sample's can be half. Pixels are 2 to 5 a mm.
-_ESTIMATES_OF_A_STUDY, _ESTIMATES_OF_A_PERSON = (1 / 3, 2.2), (1 / 7, 5)
+_ESTIMATES_OF_A_STUDY, _ESTIMATES_OF_A_PERSON = (0.3, 2.2), (1 / 7, 5)
 # Values closer than this share of the span are one stimulus, rounded in two ways.
 _SAME_STIMULUS = 0.002
 _NEEDED = (

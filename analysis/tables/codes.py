@@ -21,8 +21,8 @@ _MOST_CODES_A_SIDE = 3
 _GAP_BY_LOOK = (
     (re.compile(r"-?(9{2,}[89]|9{2,}\.9+)|-(9[6-9]|([678])\3+|9\.9+)"), 0.2),
     (re.compile(r"99|9\.99+"), 0.33),
-    (re.compile(r"-?(9{2,}[67]|([678])\2{2,})"), 0.7),
-    (re.compile(r"9[78]|77|88|-?([1-5])\1{2,}|-([1-5])\2|-10+"), 2.0),
+    (re.compile(r"-?(9{2,}7|([678])\2{2,})"), 0.7),
+    (re.compile(r"9[78]|77|88|9{2,}6|-?([1-5])\1{2,}|-([1-5])\2|-10+"), 2.0),
 )
 _WORDS_FOR_MISSING = {"missing", "miss", "mv", "unknown", "refused", "?", "??", "fehlend", "onbekend", "k.a."}
 
@@ -99,7 +99,7 @@ def _is_far_out(value: float, rest: np.ndarray, others: int) -> bool:
         return False
     positive = rest[rest > 0]
     log_width = np.log(positive[-1] / positive[0]) + (rest[0] == 0) * 2
-    return bool(np.log(value / positive[-1]) > (0.6 + by_chance) * log_width)
+    return bool(np.log(value / positive[-1]) > (0.9 + by_chance) * log_width)
 
 
 def suspect_texts(texts: Iterable[str]) -> list[str]:
@@ -127,11 +127,9 @@ def doubts(table: pd.DataFrame, columns: Iterable[str], mapping: Mapping) -> dic
             if not codes and (odd := _in_other_units(cells.abs().groupby(person).max())):
                 who = name_some(table["participant"].iloc[firsts[odd]], 40)
                 found[column] = (
-                    f"The values of '{column}' of participant "
-                    f"{who} are on another scale than the "
-                    "others', by a factor of 40 or more. Convert them to the same unit. "
-                    f'If they are real, put real_values = ["{column}"] at the top of a mapping file '
-                    "(--mapping)."
+                    f"The values of '{column}' of participant {who} are on another scale than the others', "
+                    "by a factor of 40 or more. Convert them to the same unit. If they are real, put "
+                    f'real_values = ["{column}"] at the top of a mapping file (--mapping).'
                 )
         elif cells.dtype == "str":
             texts = cells.dropna().unique().tolist()
