@@ -65,7 +65,7 @@ def _is_code(
     if count > max(2, counts[0], counts[-1]) and len(rest) >= 20 and gap > 0.6 * width:
         return True  # A heap beyond a thin tail.
     if count > 1 and len(rest) > 0.6 * others > 4:  # Real values that far out do not coincide.
-        return bool(gap > width and abs(value) > 2 * rest[-1])
+        return bool(gap > 2 * width and abs(value) > 2 * rest[-1])
     is_a_level = count > others / 4 and len(rest) <= 4  # Such as doses of 0, 10 and 100.
     return not is_a_level and (suspects == 1 or count > 1) and _is_far_out(value, rest, others)
 
@@ -77,7 +77,8 @@ def _is_impossibly_negative(value: float, rest: np.ndarray, counts: np.ndarray) 
         return bool(gap > width * (1 + 20 / others))
     has_fractions = counts[rest % 1 > 0].sum() > others / 2
     below_a_short_scale = value == -1 and rest[0] == 1 and rest[-1] <= 7 and others >= 11
-    return bool(others >= 7 and (has_fractions or gap >= 8 or below_a_short_scale))
+    enough = others >= (7 if value in (-1, -9) else 20)
+    return bool(enough and (has_fractions or gap >= 8 or below_a_short_scale))
 
 
 def _is_beyond_a_short_scale(value: float, rest: np.ndarray, counts: np.ndarray) -> bool:
@@ -124,7 +125,7 @@ def doubts(table: pd.DataFrame, columns: Iterable[str], mapping: Mapping) -> dic
             values = cells.to_numpy()
             one_a_person = np.array_equal(values, values[firsts][person], equal_nan=True)
             codes = suspect_numbers(values[firsts] if one_a_person else values)
-            if not codes and (odd := _in_other_units(cells.abs().groupby(person).max())):
+            if not codes and cells.min() >= 0 and (odd := _in_other_units(cells.groupby(person).max())):
                 who = name_some(table["participant"].iloc[firsts[odd]], 40)
                 found[column] = (
                     f"The values of '{column}' of participant {who} are on another scale than the others', "
@@ -153,7 +154,8 @@ def _in_other_units(sizes: pd.Series) -> list[int]:
     if len(low) >= len(high):
         return sorted(high.index) if gap > 2 * (low.max() - low.median()) else []
     # Some people hardly respond, so small values are odd only among others that are all alike.
-    return sorted(low.index) if np.ptp(high) < np.log(3) or len(low) > len(logs) / 4 else []
+    is_odd = np.ptp(high) < np.log(2) or len(low) > max(3, len(logs) / 4)
+    return sorted(low.index) if is_odd else []
 
 
 def is_vouched_for(column: str, mapping: Mapping) -> bool:
@@ -170,7 +172,8 @@ def complaint(table: pd.DataFrame, column: str, codes: list[float] | list[str], 
         safe_anywhere = True
     else:
         listed = name_some(f"{float(code):.12g}" for code in codes)
-        problem = f"{listed} {'lie' if len(codes) > 1 else 'lies'} apart from the other values ({rest.min():g} to {rest.max():g})"
+        verb = "lie" if len(codes) > 1 else "lies"
+        problem = f"{listed} {verb} apart from the other values ({rest.min():g} to {rest.max():g})"
         safe_anywhere = all(not -9 < float(code) < 777 for code in codes)
     declare = (
         f"missing = [{listed}] at the top of"
