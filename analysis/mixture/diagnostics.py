@@ -55,6 +55,18 @@ def diagnose(population: np.ndarray, groups: np.ndarray, group_count: int, slack
     return Diagnostics(np.maximum(_r_hat(bulk), _r_hat(tails)), _effective_size(bulk), group_error, slack)
 
 
+def slowness(values: np.ndarray) -> np.ndarray:
+    """For each person, the draws that one independent draw of their slowest parameter takes.
+
+    `values` is by chain, draw, parameter and person.
+    """
+    chains, draws, _, people = values.shape
+    times = np.ones(people)
+    for parameter in np.moveaxis(values, (2, 3), (0, 1)):
+        times = np.fmax(times, chains * draws / _effective_size(_split(parameter)))
+    return times
+
+
 def _split(draws: np.ndarray) -> np.ndarray:
     return draws.reshape(len(draws), 2 * draws.shape[1], -1)
 

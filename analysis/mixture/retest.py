@@ -20,7 +20,7 @@ from feargen.records import ACQUISITION
 
 EVERYONE = "everyone"
 _UNITS = {"alpha": "difference", "lambda": "ratio", "perceptual_weight": "difference"}
-_FEWEST_PEOPLE, _MOST_GROUPS = 3, 6
+_FEWEST_PEOPLE, MOST_GROUPS = 3, 6
 _CHANGE_COLUMNS = [
     "parameter",
     "group",
@@ -132,9 +132,9 @@ def _twice_tested(record: StudyRecord, group: str | None) -> tuple[pd.DataFrame,
             f"A retest needs at least {_FEWEST_PEOPLE} people with two sessions that each start afresh and "
             f"have acquisition trials, and there are {len(groups)}."
         )
-    if groups.nunique() > _MOST_GROUPS:
+    if groups.nunique() > MOST_GROUPS:
         raise FeargenError(
-            f"Column '{group}' has {groups.nunique()} values. Give one with at most {_MOST_GROUPS} groups."
+            f"Column '{group}' has {groups.nunique()} values. Give one with at most {MOST_GROUPS} groups."
         )
     if left_out := len(record.participants) - len(groups):
         note(

@@ -9,7 +9,7 @@ from dataclasses import dataclass
 import numpy as np
 from loky import cpu_count
 
-from feargen.analysis.mixture.diagnostics import Diagnostics, diagnose
+from feargen.analysis.mixture.diagnostics import Diagnostics, diagnose, slowness
 from feargen.analysis.mixture.kernel import equations as eq
 from feargen.analysis.mixture.kernel.sweeps import Population, Record, constrain, sweep
 from feargen.analysis.mixture.options import Progress, Sampling
@@ -21,6 +21,7 @@ from feargen.analysis.mixture.spec import ModelSpec
 _SWEEPS_PER_SET, _ROUNDS_PER_SWEEP, _NEARBY_SHARE = 4, 3, 0.2
 # Each stage's sweeps and adaptation of the population's steps, after so much climbing and sharing.
 _WARM_UP = ((20, 0.8, 1.3, 0), (40, 0.3, 0.7, 3), (40, 0.1, 0, 3), (20, 0.03, 0, 3))
+_LEAST_EFFORT = 0.25
 _PERSON_DRAWS = 600
 _SETS_PER_CALL = 25  # Progress and Ctrl-C get their turn between calls.
 
@@ -67,6 +68,7 @@ def sample(
             if diagnostics.converged or sweeps + thinning * count // 2 > sampling.max_sweeps:
                 break
             chains.fitter.share(np.concatenate(kept.population[:, -1 :: -count // 2]), 1, map_)
+            chains.focus(kept.values, diagnostics)
             more = chains.run(
                 count // 2, thinning, progress=progress, stage="Not converged yet, so sampling on"
             )
@@ -144,6 +146,7 @@ class _Chains:
         self._rngs = [np.random.default_rng(child) for child in chain_seeds]
         self._populations = [typical_population(posterior.data.spec, rng) for rng in self._rngs]
         everyone, components = np.arange(len(self.fitter.weights)), self.fitter.weights.shape[1]
+        self._efforts = np.ones(len(everyone))  # the share of sets in which a person gets new candidates
         self._candidates = [posterior.new_candidates(everyone, components) for _ in range(count)]
 
     def warm_up(self) -> None:
@@ -152,6 +155,13 @@ class _Chains:
             self.fitter.climb(self._values().mean(axis=0), climbing, self._map)
             self.fitter.share(self._values(), sharing, self._map)
             self.run(sweeps, adaptation=adaptation)
+
+    def focus(self, values: np.ndarray, diagnostics: Diagnostics) -> None:
+        """A run is long because of a few people, so the others get new candidates less often."""
+        needs = slowness(values) * self._efforts
+        efforts = np.clip(needs / np.quantile(needs, 0.9), _LEAST_EFFORT, 1)
+        in_doubt = diagnostics.group_error.max(axis=1) > 0.8 * diagnostics.limits[2]
+        self._efforts = np.where(in_doubt, 1, efforts)
 
     def run(
         self,
@@ -182,7 +192,10 @@ class _Chains:
                 )
                 own = Record(*(array[chain] for array in record))
                 for first in part:
-                    posterior.renew(candidates, fitter.proposals, fitter.weights, rng, _NEARBY_SHARE)
+                    due = np.where(rng.random(people) < self._efforts, candidates.people, eq.SKIPPED)
+                    posterior.renew(
+                        candidates._replace(people=due), fitter.proposals, fitter.weights, rng, _NEARBY_SHARE
+                    )
                     sweep(
                         posterior.hierarchy,
                         candidates,

@@ -6,6 +6,7 @@ from typing import Any, NamedTuple
 import numpy as np
 
 from feargen.analysis.mixture.kernel.compiled import compiled, inlined
+from feargen.analysis.mixture.kernel.equations import SKIPPED
 from feargen.analysis.mixture.kernel.vector_math import ONE, ZERO, exp, log
 
 FREEDOM = 6  # of the Student-t components
@@ -71,6 +72,8 @@ def draw_candidates(
     work = np.empty((2, lanes), np.float32)
     for row in range(rows):
         person, chosen, component = candidates.people[row], candidates.chosen[row], 0
+        if person == SKIPPED:
+            continue
         nearby = chosen >= 0 and rng.random() < nearby_share
         for other in range(len(claims)):
             claims[other] = weights[row, other]

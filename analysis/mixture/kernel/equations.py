@@ -20,6 +20,7 @@ STRENGTH, DRIVE, CARRIED, LOG_PROBABILITY = range(4)
 # Columns of `Trials.links`.
 SOURCE, PHYSICAL, PERCEPTUAL = range(3)
 NOTHING_LEARNED = -1
+SKIPPED = -1  # in place of a row's person: leave that row as it is
 
 SCALE_MIN, SCALE_MAX = 1.0, 10.0
 # σ is the SD of ratings in the middle of the scale. This turns it into the scale of logistic noise.
@@ -95,7 +96,7 @@ def run_trials(
     """
     lanes, recording = values.shape[2], paths.shape[1] > 0
     most_distances = 0
-    for person in people:
+    for person in range(len(trials.distance_starts) - 1):
         count = trials.distance_starts[person + 1] - trials.distance_starts[person]
         most_distances = max(most_distances, count)
     similarities = np.empty((most_distances, lanes), np.float32)
@@ -105,6 +106,8 @@ def run_trials(
     precision, logs = np.empty(lanes, np.float32), np.empty(lanes, np.float32)
     for row in range(len(people)):
         person = people[row]
+        if person == SKIPPED:
+            continue
         first = trials.distance_starts[person]
         for place in range(trials.distance_starts[person + 1] - first):
             distance = trials.distances[first + place]

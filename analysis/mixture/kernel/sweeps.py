@@ -8,6 +8,7 @@ import numpy as np
 from feargen.analysis.mixture.kernel import families
 from feargen.analysis.mixture.kernel.candidates import Candidates, pick
 from feargen.analysis.mixture.kernel.compiled import compiled, inlined
+from feargen.analysis.mixture.kernel.equations import SKIPPED
 from feargen.analysis.mixture.kernel.vector_math import ZERO, exp
 
 # A hyperprior is a table of log densities at centre + scale × sinh(t), for evenly spaced t up to this.
@@ -73,6 +74,8 @@ def describe(hierarchy: Hierarchy, candidates: Candidates) -> None:
     statistics, ranges = candidates.statistics, hierarchy.ranges
     rows, size, lanes = candidates.coordinates.shape
     for row in range(rows):
+        if candidates.people[row] == SKIPPED:
+            continue
         for lane in range(lanes):
             kind, base = candidates.kinds[row, lane], -float(candidates.log_proposals[row, lane])
             for parameter in range(candidates.values.shape[1]):
