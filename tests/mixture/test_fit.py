@@ -25,10 +25,10 @@ def run(*arguments):
     return CliRunner().invoke(app, [str(argument) for argument in arguments])
 
 
-@pytest.mark.parametrize("protocol", ["simple", "differential"])
-def test_a_dry_run_is_recovered_from_its_files(tmp_path, protocol):
+@pytest.mark.parametrize(("protocol", "model"), [("simple", "robust"), ("differential", "paper")])
+def test_a_dry_run_is_recovered_from_its_files(tmp_path, protocol, model):
     feargen.dry_run(protocol, 24, tmp_path, seed=1)
-    fit = feargen.fit_mixture(tmp_path)
+    fit = feargen.fit_mixture(tmp_path, model=model)
     assert fit.converged
     assert (fit.allocate() == true_groups(feargen.read_trials(tmp_path))).mean() >= 0.9
 
@@ -112,8 +112,8 @@ def test_no_learning_fits_the_test_blocks_without_non_learners(study):
 def test_the_robust_model_takes_people_who_give_one_rating_throughout(study):
     constant = {"sim001": 1, "sim002": 5, "sim003": 10}
     table = study.assign(expectancy=study["participant"].map(constant).fillna(study["expectancy"]))
-    fit = feargen.fit_mixture(table, model="robust")
-    assert fit.converged
+    fit = feargen.fit_mixture(table, sampling=BRIEF)
+    assert (fit.probabilities.idxmax(axis=1)[list(constant)] == "non_learner").all()
     predicted = fit.predictions.groupby("participant")["predicted"].mean()
     assert predicted[list(constant)].tolist() == pytest.approx(list(constant.values()), abs=0.1)
 

@@ -31,6 +31,7 @@ def test_the_posterior_matches_an_independent_sampler(shared, number, fit):
 
 def test_the_default_model_predicts_far_better(shared, number, fit):
     robust = feargen.fit_mixture(experiment(shared, number))
+    assert not robust.spec.levels_off
     _, worse = feargen.compare_models([fit, robust]).table.itertuples()
     assert worse.model == "paper"
     assert worse.elpd_diff < {1: -1900, 2: -2600}[number]
