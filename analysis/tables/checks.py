@@ -25,7 +25,7 @@ from feargen.records import (
 # People's size estimates are about 0.7 of the truth, and a sample's can be half. Pixels are 2 to 5 a mm.
 _ESTIMATES_OF_A_STUDY, _ESTIMATES_OF_A_PERSON = (0.3, 2.2), (1 / 7, 5)
 # Values closer than this share of the span are one stimulus, rounded in two ways.
-_SAME_STIMULUS = 0.002
+SAME_STIMULUS = 0.002
 _NEEDED = (
     *("participant", "session", "pair", "phase", "role", "physical", "perceived", "expectancy", "shock"),
     *("scale_min", "scale_max", "span", "period"),
@@ -134,7 +134,7 @@ def _estimates_in_other_units(trials: pd.DataFrame) -> str | None:
 
 def _several_cs_plus(trials: pd.DataFrame) -> str | None:
     values = trials[trials["role"] == CS_PLUS].groupby(learning_units(trials), dropna=False)["physical"]
-    several = values.max() - values.min() > _SAME_STIMULUS * trials["span"].iloc[0]
+    several = values.max() - values.min() > SAME_STIMULUS * trials["span"].iloc[0]
     if not several.any():
         return None
     example = name_some(f"{value:g}" for value in values.unique()[several].iloc[0])

@@ -136,7 +136,7 @@ def doubts(table: pd.DataFrame, columns: Iterable[str], mapping: Mapping) -> dic
             texts = cells.dropna().unique().tolist()
             codes = suspect_texts(texts)
             if not codes and (unclear := _ambiguous(texts)):
-                found[column] = f"{_where(table, column, cells.isin(unclear), mapping)}: {AMBIGUOUS}"
+                found[column] = f"{point_at(table, column, cells.isin(unclear), mapping)}: {AMBIGUOUS}"
         if codes:
             found[column] = complaint(table, column, codes, mapping)
     return found
@@ -181,8 +181,8 @@ def complaint(table: pd.DataFrame, column: str, codes: list[float] | list[str], 
         else f'"{column}" = [{listed}] under [missing_in] in'
     )
     return (
-        f"{_where(table, column, rows, mapping)}: {problem}. If it is a slip, correct it. If it stands for a "
-        f"missing value, put {declare} a mapping file (--mapping). If it is real, put "
+        f"{point_at(table, column, rows, mapping)}: {problem}. If it is a slip, correct it. If it stands for "
+        f"a missing value, put {declare} a mapping file (--mapping). If it is real, put "
         f'real_values = ["{column}"] at the top of that file.'
     )
 
@@ -202,7 +202,7 @@ def _typed_names(column: str, mapping: Mapping) -> list[str]:
     return (outcome.column if outcome else mapping.columns.get(column)) or [column]
 
 
-def _where(table: pd.DataFrame, column: str, rows: pd.Series, mapping: Mapping) -> str:
+def point_at(table: pd.DataFrame, column: str, rows: pd.Series, mapping: Mapping) -> str:
     cells = table.loc[rows, ["participant", FILE, ROW]]
     first = cells[cells[FILE] == cells[FILE].iloc[0]]
     listed = (f"{cell_text(row)} (participant {who})" for who, _, row in first.itertuples(index=False))

@@ -67,6 +67,8 @@ def draft_mapping(
         from_psychopy(s, list(filter(PSYCHOPY_ANSWER.fullmatch, s.cells))) if is_psychopy(s) else s
         for s in sheets
     ]
+    named = [*guess_column(sheets[0], "phase"), *guess_column(sheets[0], "role")]
+    sheets = [each.with_codes(each.codes.keys() - named) for each in sheets]
     file_name = guess_file_name(paths, sheets[0])
     sheets = [with_name_parts(each, file_name) if file_name else each for each in sheets]
     cells = pd.concat([each.cells[each.others([])] for each in sheets], ignore_index=True)
@@ -125,6 +127,7 @@ class _Draft:
         sections = (
             self._top(),
             self._columns(),
+            self._sessions(),
             self._phases(),
             self._roles(),
             self._stimuli(),
@@ -216,6 +219,13 @@ class _Draft:
             .dropna(subset=self.found["trial"])
         )
         return first.duplicated(names).any() and not first.duplicated([*names, *self.found["phase"]]).any()
+
+    def _sessions(self) -> list[str]:
+        labels = self._labels("session")
+        if all(label.isdecimal() and int(label) for label in labels):
+            return []
+        examples = (f"{_quoted(label)} = ?" for label in labels[:_MOST_LABELS])
+        return ["[sessions]", *_to_fill("each session's number, from 1.", *examples)]
 
     def _phases(self) -> list[str]:
         if not self.found["phase"]:

@@ -94,14 +94,15 @@ def _from_spss(path: Path) -> Sheet:
             f"{path} is damaged or is not an SPSS file. Save it again as sav or CSV."
         ) from error
     _check_limit(str(path), frame.shape[1], MAX_COLUMNS, "columns")
-    codes = {}
+    codes, ordered = {}, set()
     for column, labels in about.variable_value_labels.items():
         values = set(frame[column].dropna())
-        is_ordered = about.variable_measure.get(column) in ("ordinal", "scale") and len(values) > 2
-        if values <= labels.keys() and len(set(labels.values())) == len(labels) and not is_ordered:
+        if values <= labels.keys() and len(set(labels.values())) == len(labels):
             frame[column] = frame[column].map(labels)
             codes[column] = {label: code for code, label in labels.items()}
-    return replace(_from_frame(str(path), frame), codes=codes)
+            if about.variable_measure.get(column) in ("ordinal", "scale") and len(values) > 2:
+                ordered.add(column)
+    return replace(_from_frame(str(path), frame), codes=codes, ordered=frozenset(ordered))
 
 
 def _text_rows(path: Path, names: Collection[str]) -> tuple[list[list[Any]], str]:

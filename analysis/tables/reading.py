@@ -87,6 +87,8 @@ def read_sources(
     trials = join(tables, pool, mapping.learning_continues)
 
     doubts = {}
+    if len(named) > 1:
+        table_files.note_absent_phases(trials)
     if named:
         table_files.settle_roles(trials, applied)
         doubts = table_files.check_codes(trials, applied)

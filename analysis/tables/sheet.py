@@ -41,6 +41,7 @@ class Sheet:
     missing: frozenset[str] = MISSING
     missing_in: Mapping[str, frozenset[str]] = field(default_factory=dict)  # further codes, by column
     codes: Mapping[str, Mapping[str, object]] = field(default_factory=dict)  # SPSS's code for each label
+    ordered: frozenset[str] = frozenset()  # labelled columns that SPSS marks as ordinal or scale
 
     @property
     def short_name(self) -> str:
@@ -204,6 +205,12 @@ class Sheet:
 
     def numbers_or_text(self, column: str) -> np.ndarray | pd.api.extensions.ExtensionArray:
         """Numbers if every cell is one. Codes such as 007 are text."""
+        if column in self.ordered and column in self.codes:
+            note(
+                f"{self.short_name}: labelled variables marked ordinal or scale are read as numbers. If a "
+                "covariate among them names groups, give --factor or mark it as nominal."
+            )
+            return self.with_codes([column]).numbers_or_text(column)
         values, unreadable, ambiguous = self.try_numbers(column)
         if unreadable.any() or ambiguous.any():
             return self.text(column)

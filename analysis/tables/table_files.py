@@ -5,8 +5,8 @@ from pathlib import Path
 import numpy as np
 import pandas as pd
 
-from feargen.analysis.tables.checks import check_means
-from feargen.analysis.tables.codes import complaint, doubts, is_vouched_for, suspect_numbers
+from feargen.analysis.tables.checks import SAME_STIMULUS, check_means
+from feargen.analysis.tables.codes import complaint, doubts, is_vouched_for, point_at, suspect_numbers
 from feargen.analysis.tables.formats import open_sheet
 from feargen.analysis.tables.gradient_table import to_means
 from feargen.analysis.tables.layouts import header_names
@@ -78,6 +78,7 @@ def check_codes(trials: pd.DataFrame, mapping: Mapping) -> dict[str, str]:
         if column == "perceived" and not codes and typed["physical"].min() > 0 and "fingerprint" not in typed:
             codes = _impossible_sizes(values)
         _stop_at_codes(as_typed, column, codes, mapping)
+    _check_strays(typed, mapping)
     scales = {name: measure.scale for name, measure in declared_measures(trials).items() if measure.scale}
     spare = trials.columns.drop([*COLUMNS, *OPTIONAL_COLUMNS, *scales, FILE, ROW], errors="ignore")
     found = doubts(typed, spare, mapping)
@@ -85,6 +86,30 @@ def check_codes(trials: pd.DataFrame, mapping: Mapping) -> dict[str, str]:
         if off_scale := typed[name][(typed[name] < lowest) | (typed[name] > highest)].unique().tolist():
             found[name] = complaint(typed, name, off_scale, mapping)
     return found
+
+
+def _check_strays(typed: pd.DataFrame, mapping: Mapping) -> None:
+    """Where people share their stimuli, a value that occurs once is a slip, and would count as a step."""
+    counts = typed["physical"].value_counts()
+    once, usual = counts.index[counts == 1], counts.index[counts > 1].to_numpy()
+    are_shared = typed["participant"].nunique() >= 4 and counts.median() >= 6
+    if not are_shared or not 0 < len(once) <= min(len(typed) / 50, len(usual) / 2):
+        return
+    strays = [value for value in once if np.abs(usual - value).min() > SAME_STIMULUS * typed["span"].iloc[0]]
+    if strays and not is_vouched_for("physical", mapping):
+        raise FeargenError(
+            f"{point_at(typed, 'physical', typed['physical'].isin(strays), mapping)}: no other trial has a "
+            f"stimulus of {name_some(f'{value:g}' for value in strays)}. If it is a slip, correct it. If it "
+            "is "
+            'real, put real_values = ["physical"] at the top of a mapping file (--mapping).'
+        )
+
+
+def note_absent_phases(trials: pd.DataFrame) -> None:
+    """With a file for each phase, one is easily forgotten."""
+    has = trials.groupby(["participant", "phase"], sort=False).size().unstack().notna()
+    for phase in has.columns[(has.mean() > 0.5) & ~has.all()]:
+        note(f"Participant {name_some(has.index[~has[phase]], 40)} has no {phase}, unlike most others.")
 
 
 def _stop_at_codes(table: pd.DataFrame, column: str, codes: list[float], mapping: Mapping) -> None:

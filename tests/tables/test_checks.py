@@ -195,6 +195,15 @@ def test_what_people_really_do_passes(record, table):
     assert record(table).notes == []
 
 
+def test_a_mistyped_stimulus_is_no_step_of_its_own(record):
+    table = STUDY.assign(
+        physical=STUDY["physical"].mask(STUDY.index == STUDY["physical"].eq(78).idxmax(), 79)
+    )
+    with pytest.raises(FeargenError, match=r"participant P01\): no other trial has a stimulus of 79"):
+        record(table)
+    assert 79 in record(table, 'real_values = ["physical"]').trials["physical"].to_numpy()
+
+
 def test_one_odd_person_is_named_in_a_note(record):
     one = STUDY["participant"] == "P05"
     (text,) = record(STUDY.assign(expectancy=STUDY["expectancy"].mask(one, 11 - STUDY["expectancy"]))).notes

@@ -78,6 +78,11 @@ def test_the_order_of_late_phases_is_never_guessed(record):
     assert list(trials["trial"]) == [*range(1, 65)] * 4
 
 
+def test_a_forgotten_file_is_noted(record):
+    files = {"test.csv": STUDY[TEST], "learning.csv": STUDY[~TEST & (STUDY["participant"] != "P03")]}
+    assert record(files).notes == ["Participant P03 has no acquisition, unlike most others."]
+
+
 def test_a_copy_of_a_file_is_no_second_phase(record):
     with pytest.raises(FeargenError, match="one ID in two sources"):
         record({"a.csv": STUDY, "copy.csv": STUDY})
