@@ -1,6 +1,7 @@
 """The repeated-measures ANOVAs of one analysis: its complete cases, grouped in each way that applies."""
 
 from collections.abc import Iterator
+from dataclasses import replace
 from functools import reduce
 from itertools import combinations
 from typing import Any
@@ -9,7 +10,7 @@ import numpy as np
 import pandas as pd
 
 from feargen.analysis.gradients.between import Between, is_number
-from feargen.analysis.gradients.cells import TEST, Analysis, Cells
+from feargen.analysis.gradients.cells import TEST, Analysis, Cells, cell_means, with_values
 from feargen.analysis.gradients.covariate import split_at_median
 from feargen.analysis.gradients.effect_sizes import eta_squared_limits
 from feargen.analysis.gradients.notes import name_people
@@ -17,6 +18,22 @@ from feargen.analysis.gradients.repeated_measures import orthonormal, repeated_m
 from feargen.errors import TooLittleDataError, if_supported, name_some, note
 
 TIE_RULES = {"median_goes_high": True, "median_goes_low": False}
+
+
+def shared_stimuli(analysis: Analysis, u: pd.Series | None) -> Analysis:
+    """Without the stimuli that a whole group lacks, since these would cost the comparison that group."""
+    if u is None or is_number(u):
+        return analysis
+    cells = cell_means(analysis.rows, ["stimulus"])
+    is_shared = pd.DataFrame(np.isfinite(cells.y), cells.people).groupby(u).any().all().to_numpy()
+    if is_shared.all() or not is_shared.any():
+        return analysis
+    unshared = np.array(cells.levels["stimulus"])[~is_shared]
+    note(f"The tests of {analysis.name} leave out stimulus {name_some(unshared)}, which a whole group lacks.")
+    rows = with_values(analysis.rows[~analysis.rows["stimulus"].isin(unshared)])
+    return replace(
+        analysis, rows=rows, positions=None if analysis.positions is None else analysis.positions[is_shared]
+    )
 
 
 def complete_cases(analysis: Analysis, u: pd.Series | None) -> Cells:
@@ -35,10 +52,11 @@ def complete_cases(analysis: Analysis, u: pd.Series | None) -> Cells:
             f"it needs every combination of levels, and nobody has {' with '.join(cell)}"
         )
     for name in analysis.factors:
-        if analysis.rows.groupby("participant")[name].nunique().max() < len(everyone.levels[name]):
-            raise TooLittleDataError(
-                f"nobody has all of the levels of {name} ({name_some(everyone.levels[name])}). "
-                "Name the levels alike for everyone"
+        people = analysis.rows.groupby(name)["participant"].nunique()
+        if people.min() <= len(analysis.rows["participant"].cat.categories) / 2:
+            counts = name_some(f"{level}: {count}" for level, count in people.items())
+            note(
+                f"The ANOVAs need every level of {name} from a person, and few have all (people at {counts})."
             )
     complete = everyone.of(everyone.is_complete)
     others = list(everyone.levels)[1:]
@@ -53,6 +71,8 @@ def complete_cases(analysis: Analysis, u: pd.Series | None) -> Cells:
             f"{anova_name(analysis)} uses the {len(complete.people)} of {len(everyone.people)} people who "
             f"{rated}, so not {name_people(incomplete)}."
         )
+    if u is not None and not is_number(u) and (lost := set(u[everyone.people]) - set(u[complete.people])):
+        note(f"{anova_name(analysis)} has nobody left of {u.name} {name_some(sorted(lost))}.")
     return complete
 
 

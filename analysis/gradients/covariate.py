@@ -8,6 +8,8 @@ from feargen.analysis.gradients.repeated_measures import median_split
 from feargen.analysis.tables.person_variables import PersonVariables
 from feargen.errors import FeargenError, name_some, note
 
+FEW_VALUES = 5
+
 
 def choose_covariate(
     variables: PersonVariables, name: str | None, factor: bool, people: pd.Index
@@ -27,7 +29,11 @@ def choose_covariate(
             f"There is no {u.name} for {name_people(missing)}. All tests leave them out, so that the "
             f"models can be compared: {len(u)} people remain."
         )
-    return as_groups(u) if factor or u.dtype == bool else u
+    if factor or u.dtype == bool:
+        return as_groups(u)
+    if is_number(u) and 2 < u.nunique() <= FEW_VALUES:
+        note(f"{u.name} has only {u.nunique()} values, and counts as a number. For groups, add --factor.")
+    return u
 
 
 def as_groups(u: pd.Series) -> pd.Series:

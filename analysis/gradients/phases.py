@@ -8,6 +8,7 @@ import pandas as pd
 
 from feargen.analysis.gradients.cells import MINUS, PLUS, Analysis, varying, with_values
 from feargen.analysis.gradients.within import as_levels, check_size
+from feargen.errors import TooLittleDataError, if_supported, note
 from feargen.records import (
     CS_MINUS,
     CS_PLUS,
@@ -40,12 +41,14 @@ def phase_analyses(trials: pd.DataFrame, factors: Sequence[str], test: list[Anal
         over_phases = with_values(rated.assign(**{time: rated["stage"]}), own)
         return [Analysis("all phases", over_phases, own, None, time, "Phase"), *test]
     analyses: list[Analysis] = []
+    stages = {}
     for name, stage in rows.groupby("stage"):
         if stage["phase"].iloc[0] == GENERALIZATION:
             analyses, test = analyses + test, []
         elif stage["y"].notna().any():
+            stages[str(name)] = stage
             analyses.append(_over_time(str(name), stage, factors, time))
-    return [*analyses, *test, *_returns([each for each in analyses if each.time], time)]
+    return [*analyses, *test, *_returns(stages, factors, time)]
 
 
 def _is_once_a_phase(rated: pd.DataFrame) -> bool:
@@ -75,8 +78,9 @@ def _over_time(name: str, rows: pd.DataFrame, factors: Sequence[str], time: str)
     check_size(rows, own)
     rows = rows.dropna(subset=list(own))
     cell = ["stimulus", *own]
-    presentation = rows.groupby(["participant", *cell]).cumcount()
-    counts = rows.groupby(["participant", *cell])["y"].transform("size")
+    # Each pair's CS has presentations of its own, also where the pairs are averaged.
+    by_cs = rows.groupby([name for name in rows if name in ("participant", "pair", *cell)], dropna=False)
+    presentation, counts = by_cs.cumcount(), by_cs["y"].transform("size")
     usual = counts.groupby([rows[each] for each in cell]).transform("median").astype(int)
     shown = int(usual.min())
     rated = with_values(rows.assign(presentation_index=presentation, usual_count=usual))
@@ -99,26 +103,42 @@ def _time_labels(shown: int, blocks: int, equal: bool) -> tuple[str, list[str]]:
     return "Presentations", [f"trials {start + 1}–{start + size}" for start in range(0, shown, size)]
 
 
-def _returns(stages: list[Analysis], time: str) -> Iterator[Analysis]:
+def _returns(stages: dict[str, pd.DataFrame], factors: Sequence[str], time: str) -> Iterator[Analysis]:
     """The end of one unreinforced phase against the start of the next."""
-    phase = {each.name: each.rows["phase"].iloc[0] for each in stages}
-    for before, after in pairwise(each for each in stages if phase[each.name] != HABITUATION):
-        if phase[before.name] not in UNREINFORCED or phase[after.name] not in UNREINFORCED:
+    phase = {name: rows["phase"].iloc[0] for name, rows in stages.items()}
+    for first, second in pairwise(name for name in stages if phase[name] != HABITUATION):
+        if phase[first] not in UNREINFORCED or phase[second] not in UNREINFORCED:
             continue
-        ends = {
-            f"end of {before.name}": before.rows[before.rows[time] == before.rows[time].cat.categories[-1]],
-            f"start of {after.name}": after.rows[after.rows[time] == after.rows[time].cat.categories[0]],
-        }
-        rows = pd.concat(ends.values())
-        rows[time] = pd.Categorical.from_codes(
-            np.repeat([0, 1], [len(each) for each in ends.values()]), list(ends)
-        )
-        factors = tuple(
-            name
-            for name in before.factors
-            if name in after.factors and before.rows[name].dtype == after.rows[name].dtype
-        )
-        # The two phases may have other people, and pandas then joins their categories as plain text.
-        rows = rows.astype({"participant": "category", "stimulus": pd.CategoricalDtype([PLUS, MINUS])})
-        name = f"return of fear: {before.name} to {after.name}"
-        yield Analysis(name, with_values(rows), factors, None, time, "Time")
+        name = f"return of fear: {first} to {second}"
+        with if_supported(f"The {name}"):
+            both = _same_pairs(stages[first], stages[second], name)
+            before, after = (_over_time(name, rows, factors, time) for rows in both)
+            ends = [
+                each.rows[each.rows[time] == each.rows[time].cat.categories[at]]
+                for each, at in ((before, -1), (after, 0))
+            ]
+            rows = pd.concat(ends)
+            when = np.repeat([0, 1], [len(each) for each in ends])
+            rows[time] = pd.Categorical.from_codes(when, [f"end of {first}", f"start of {second}"])
+            shared = tuple(
+                each
+                for each in before.factors
+                if each in after.factors and before.rows[each].dtype == after.rows[each].dtype
+            )
+            # The two phases may have other people, and pandas then joins their categories as plain text.
+            rows = rows.astype({"participant": "category", "stimulus": pd.CategoricalDtype([PLUS, MINUS])})
+            yield Analysis(name, with_values(rows), shared, None, time, "Time")
+
+
+def _same_pairs(before: pd.DataFrame, after: pd.DataFrame, name: str) -> tuple[pd.DataFrame, pd.DataFrame]:
+    """Fear of a CS+ that was never extinguished has not returned, so a pair must be in both phases."""
+    if "pair" not in before:
+        return before, after
+    early, late = (pd.MultiIndex.from_frame(rows[["participant", "pair"]]) for rows in (before, after))
+    kept = before[early.isin(late)], after[late.isin(early)]
+    if any(rows["y"].isna().all() for rows in kept):
+        raise TooLittleDataError("no CS pair is in both phases")
+    people = kept[0]["participant"].unique()
+    if sum(map(len, kept)) < sum(rows["participant"].isin(people).sum() for rows in (before, after)):
+        note(f"The {name} uses only the CS pairs that a person saw in both phases.")
+    return kept

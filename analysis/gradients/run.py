@@ -7,7 +7,7 @@ from typing import Any
 
 import pandas as pd
 
-from feargen.analysis.gradients.anova import anova_name, anova_rows, complete_cases
+from feargen.analysis.gradients.anova import anova_name, anova_rows, complete_cases, shared_stimuli
 from feargen.analysis.gradients.between import is_number
 from feargen.analysis.gradients.cells import TEST, Analysis, with_values
 from feargen.analysis.gradients.contrasts import contrast_rows
@@ -108,7 +108,7 @@ def fit_gradients(
         groups = None if compared is None else as_shown(compared)
         for analysis in _in_order_of_time(data):
             tables["means"] += mean_rows(analysis, groups)
-            _add_tests(tables, analysis, compared)
+            _add_tests(tables, shared_stimuli(analysis, compared), compared)
         if not tables["means"]:
             raise TooLittleDataError(f"There is nothing to analyse. {' '.join(notes)}")
         if not test.rows.empty:
@@ -185,7 +185,7 @@ def _add_indices_and_shape(tables: Tables, data: GradientData, u: pd.Series | No
     tables["indices"] = indices.reset_index()
     tables["reliability"] = reliability_rows(data.test, indices)
     if u is not None:
-        tables["shape"], shape_pairs = shape_rows(data.test, u, data.sides)
+        tables["shape"], shape_pairs = shape_rows(shared_stimuli(data.test, u), u, data.sides)
         tables["index_tests"], index_pairs = index_tests(indices, u)
         tables["group_pairs"] = shape_pairs + index_pairs
     if data.test.rows["session"].nunique() > 1:

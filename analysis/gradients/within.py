@@ -13,44 +13,37 @@ PARTS = {"half": 2, "third": 3}
 MOST_COMBINATIONS = 24
 
 _PLURALS = {"halves": "half", "thirds": "third"}
-# Every analysis has these already, or uses their names.
-_TAKEN = (
-    "participant",
-    "stimulus",
-    "stimulus_class",
-    "role",
-    "physical",
-    "position",
-    "design",
-    "d",
-    "y",
-    "u",
-)
+# Every analysis has these already.
+_STIMULUS = ("stimulus", "stimulus_class", "role", "physical", "d", "position")
+# The results use these names for something else.
+_TAKEN = ("participant", "group", "design", "stage", "y", "u")
 
 
 def find_factors(table: pd.DataFrame, names: Iterable[str]) -> list[str]:
     """The columns of these names, in any letter case. A name from `PARTS` needs no column."""
-    columns = {name_key(column): column for column in table if column not in _TAKEN}
+    columns = {name_key(column): column for column in table}
     factors = []
     for name in names:
         key = name_key(name)
-        factor = columns.get(key) or _PLURALS.get(key, key)
-        if factor in columns.values():
-            if not _varies(table, factor):
-                raise FeargenError(
-                    f"--within {name}: nobody has more than one value of '{factor}'. "
-                    "For what differs between people, use --covariate."
-                )
-        elif factor not in PARTS:
-            usable = [
-                c for c in columns.values() if table[c].nunique() <= MOST_COMBINATIONS and _varies(table, c)
-            ]
-            raise FeargenError(
-                f"--within {name}: there is no such factor. The stimulus always is one. "
-                f"Choose more from {name_some([*PARTS, *usable], 20)}."
-            )
-        factors.append(factor)
+        factors.append(columns.get(key) or _PLURALS.get(key, key))
+        if problem := _problem(table, factors[-1]):
+            raise FeargenError(f"--within {name}: {problem}")
     return list(dict.fromkeys(factors))
+
+
+def _problem(table: pd.DataFrame, factor: str) -> str | None:
+    if factor in _STIMULUS:
+        return "that names the stimulus, which always is a factor. For anything else, rename the column."
+    if factor in table and not _varies(table, factor):
+        return (
+            f"nobody has more than one value of '{factor}'. For what differs between people, use --covariate."
+        )
+    if factor in table and factor in _TAKEN:
+        return "the results use that name for something else. Rename the column."
+    if factor not in table and factor not in PARTS:
+        usable = [c for c in table if table[c].nunique() <= MOST_COMBINATIONS and not _problem(table, c)]
+        return f"there is no such factor. Choose from {name_some([*PARTS, *usable], 20)}."
+    return None
 
 
 def as_levels(values: pd.Series) -> pd.Categorical:

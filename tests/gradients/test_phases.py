@@ -101,3 +101,17 @@ def test_the_intraclass_correlation_matches_r():
     assert [found[name] for name in ("icc", "icc_low", "icc_high", "icc_consistency")] == pytest.approx(
         expected, abs=1e-5
     )
+
+
+@pytest.mark.parametrize("within", [(), "pair"])
+def test_a_pair_that_was_never_extinguished_is_no_return_of_fear(within):
+    table = session(
+        [("extinction", BOTH * 2), ("recall", BOTH * 4)],
+        pair=lambda t: np.where(t["trial"].isin([5, 6, 9, 10]), "feared", "extinguished"),
+        rating=lambda t: 1 + 8 * ((t["pair"] == "feared") & (t["role"] == "CS+")),
+    )
+    _, results = analysed(table, within=within)
+    means = results.means.query("stimulus == 'CS+' and factor == ''").set_index("time_label")["mean"]
+    assert means["start of recall"] == pytest.approx(table.query("trial == 8")["expectancy"].mean())
+    assert means["trial 1"].iloc[-1] == pytest.approx(table.query("trial in (6, 8)")["expectancy"].mean())
+    assert noted(results, "only the CS pairs")

@@ -111,7 +111,7 @@ def test_a_combination_that_nobody_has_is_named():
 def test_levels_that_differ_between_people_are_named():
     table = session(TEST, face=lambda t: t["trial"] // 16 + 2 * (t["group"] == "control"))
     assert noted(
-        fit_gradients(table, within="face", method="reml"), "ANOVA", "all of the levels of face (0, 1, 2, 3)"
+        fit_gradients(table, within="face", method="reml"), "ANOVA", "level of face", "0: 8, 1: 8, 2: 4, 3: 4"
     )
 
 
@@ -121,6 +121,7 @@ def test_levels_that_differ_between_people_are_named():
         ({"within": "blok"}, "no such factor.*third.*block"),
         ({"within": "group"}, "--covariate"),
         ({"within": "room"}, "-99"),
+        ({"within": "role"}, "names the stimulus"),
         ({"within": "trial"}, "at most 24"),
         ({"formula": "y ~ d * block + (1 | participant)"}, "--within"),
         ({"formula": "y ~ d + (1 | participant:block)"}, "--within"),
