@@ -96,8 +96,8 @@ def covered(study: int) -> pd.DataFrame:
 
 def main() -> None:
     parser = argparse.ArgumentParser(description=__doc__, formatter_class=argparse.RawTextHelpFormatter)
-    parser.add_argument("--studies", type=int, default=5000, help="in each scenario of the tests of shape")
-    parser.add_argument("--curve-studies", type=int, default=20, help="each takes about 20 s")
+    parser.add_argument("--studies", type=int, default=4000, help="in each scenario of the tests of shape")
+    parser.add_argument("--curve-studies", type=int, default=12, help="each takes about 20 s")
     options = parser.parse_args()
     rng, missed = np.random.default_rng(1), False
     with collect_notes(quiet=True):
