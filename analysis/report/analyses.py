@@ -1,7 +1,7 @@
 """Run every analysis that a report shows. Nothing here draws or words anything."""
 
 from collections.abc import Callable, Iterable
-from dataclasses import dataclass, replace
+from dataclasses import dataclass, fields, replace
 from functools import partial
 from pathlib import Path
 from typing import Any
@@ -11,12 +11,14 @@ import pandas as pd
 from feargen.analysis.gradients import GradientResults, fit_gradients, methods_text, outcome_names
 from feargen.analysis.mixture.options import FitOptions, Progress
 from feargen.analysis.mixture.results import MixtureFit
-from feargen.analysis.report.mixtures import Mixtures, analyse_mixtures
+from feargen.analysis.summaries.ratings import covariate_is_number
+from feargen.analysis.mixture.retest import MOST_GROUPS, Retest, fit_retest
+from feargen.analysis.report.mixtures import Mixtures, analyse_mixtures, named_progress
 from feargen.analysis.summaries.perception import Perception, summarise_perception
 from feargen.analysis.summaries.sample import Sample, summarise_sample
 from feargen.analysis.tables import Source, StudyRecord, read_record
 from feargen.analysis.tables.measures import EXPECTANCY
-from feargen.errors import TooLittleDataError, collect_notes, name_some, note
+from feargen.errors import TooLittleDataError, collect_notes, if_supported, name_some, note
 
 type Table = str | Path | pd.DataFrame
 
@@ -33,6 +35,8 @@ class StudyAnalysis:
         The ANOVAs, contrasts, shape and mixed models of each outcome. `gradients` is the first.
     mixtures
         The mixture fits, with their comparison and the agreement between halves of the ratings.
+    retest
+        How parameters and labels changed, if people learned afresh in a second session.
     perception
         The accuracy of size ratings, if there are any.
     scoring
@@ -45,6 +49,7 @@ class StudyAnalysis:
     sample: Sample
     outcomes: dict[str, GradientResults]
     mixtures: Mixtures
+    retest: Retest | None
     perception: Perception | None
     scoring: list[str]
     notes: list[str]
@@ -124,11 +129,12 @@ def analyse_study(
             columns = name_some([covariate] if covariates is None else record.people, 20)
             note(f"No covariate was used. Name one that differs between people with --covariate: {columns}.")
         mixtures = analyse_mixtures(record, list(outcomes), replace(options, formula=formula), progress)
+        retest = _retest(record, first, options, progress) if mixtures.fits else None
     has_sizes = record.means is None and record.trials["perceived"].notna().any()
     perception = summarise_perception(record.trials) if has_sizes else None
     scoring = _scoring(scores, record.participants)
     return StudyAnalysis(
-        record, summarise_sample(record, first.outcome), outcomes, mixtures, perception, scoring, notes
+        record, summarise_sample(record, first.outcome), outcomes, mixtures, retest, perception, scoring, notes
     )
 
 
@@ -154,6 +160,22 @@ def _further_outcomes(
             if text not in said:
                 note(f"{results.outcome_label}: {text}")
     return dict(sorted(outcomes.items(), key=lambda item: item[1].stimulus_means.empty))
+
+
+def _retest(
+    record: StudyRecord, results: GradientResults, options: FitOptions, progress: Progress | None
+) -> Retest | None:
+    if "learning_continues" not in record.trials or record.trials.query("session > 1")["learning_continues"].all():
+        return None
+    by_group = not covariate_is_number(results) and results.groups.nunique() <= MOST_GROUPS
+    with if_supported("The comparison of the two sessions"):
+        return fit_retest(
+            record,
+            group=results.covariate if by_group else None,
+            progress=named_progress(progress, "Both sessions"),
+            **{field.name: getattr(options, field.name) for field in fields(options)},
+        )
+    return None
 
 
 def _scoring(scores: Table | list[Table] | None, participants: list[str]) -> list[str]:

@@ -166,10 +166,6 @@ class OutcomeFindings:
         return [factor for factor in means["factor"][in_phases].unique() if factor]
 
     @property
-    def covariate_is_number(self) -> bool:
-        return "u" in self.results.stimulus_means and is_number(self.results.stimulus_means["u"].dropna())
-
-    @property
     def is_two_sided(self) -> bool:
         return self.results.means["position"].min() < 0 < self.results.means["position"].max()
 

@@ -67,6 +67,7 @@ class Page:
             extensions=["jinja2.ext.do"],
         )
         templates.filters |= wording.FILTERS | {"map": _map}
+        templates.tests["clear"] = findings.is_clear
         templates.globals |= _MODULES | content | {"page": self, "contents": []}
         templates.globals |= {"version": version, "python_version": platform.python_version()}
         html = templates.get_template(template).render()

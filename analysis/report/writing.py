@@ -62,6 +62,8 @@ def write_page(analysis: StudyAnalysis, folder: Path, progress: Progress | None)
     )
     for name, fit in analysis.mixtures.all_fits.items():
         fit.write_into(folder / name)
+    if analysis.retest:
+        analysis.retest.write_into(folder / "retest")
     for outcome in outcomes:
         outcome.results.write_into(folder / f"gradients{outcome.suffix}")
 

@@ -4,6 +4,8 @@ import pandas as pd
 from scipy.special import stdtrit
 
 from feargen.analysis.gradients import GradientResults
+from feargen.analysis.gradients.between import is_number
+from feargen.analysis.gradients.covariate import as_compared
 from feargen.analysis.gradients.steps import place_trials
 from feargen.errors import TooLittleDataError
 from feargen.records import ACQUISITION, CS_MINUS, CS_PLUS, GENERALIZATION
@@ -60,3 +62,9 @@ def best_model(results: GradientResults) -> int:
     if models.empty:
         raise TooLittleDataError("No mixed model of the gradients was fitted by maximum likelihood.")
     return int(models["model"][models["bic"].idxmin()])
+
+
+def covariate_is_number(results: GradientResults) -> bool:
+    """Whether it is tested as a number, and split at its median only for figures."""
+    people = results.stimulus_means.drop_duplicates("participant")
+    return "u" in people and is_number(as_compared(people["u"].dropna()))
