@@ -4,7 +4,14 @@ import pandas as pd
 from matplotlib.figure import Figure
 
 from feargen.analysis.figures.ratings import STEPS, name_positions
-from feargen.analysis.figures.style import legend_above, literal, new_figure, series_look, styled
+from feargen.analysis.figures.style import (
+    LEGEND_LETTERS,
+    legend_above,
+    literal,
+    new_figure,
+    series_look,
+    styled,
+)
 from feargen.analysis.gradients import TEST, GradientResults
 from feargen.analysis.summaries.ratings import best_model
 from feargen.errors import TooLittleDataError
@@ -25,7 +32,7 @@ def plot_gradient_model(results: GradientResults, model: int | None = None) -> F
     figure, ((axes,),) = new_figure(3.0)
     handles = []
     for index, (group, own) in enumerate(rows.groupby(groups)):
-        look = series_look(literal(group, 24), index)
+        look = series_look(literal(group, LEGEND_LETTERS), index)
         means = own.groupby("position")[["y", "population"]].mean()
         axes.plot(means["y"], **look.points)
         axes.plot(means["population"], **look.curve)

@@ -12,6 +12,7 @@ from feargen.analysis.figures.ratings import MEAN, STEPS, draw_people, name_posi
 from feargen.analysis.figures.style import (
     CUES,
     INK,
+    LEGEND_LETTERS,
     dodge,
     legend_above,
     literal,
@@ -54,12 +55,12 @@ def plot_gradients(inputs: Source | GradientResults, *, within: str | None = Non
             people = results.stimulus_means.pivot_table(index="participant", columns="position", values="y")
             draw_people(axes, people, label="One person")
         for name, line in own.groupby(lines, sort=False):
-            label = _group_name(means, str(name)) if grouped else literal(f"{within} {name}", 24)
+            label = _group_name(means, str(name)) if grouped else literal(f"{within} {name}", LEGEND_LETTERS)
             look = series_look(label, names.index(name)) if name else MEAN
             _draw_line(axes, line["position"] + dodge(names.index(name), len(names), 0.07), line, look.line)
         stimuli = dict(zip(means["position"], map(literal, means["stimulus"]), strict=True))
         name_positions(axes, stimuli, 16 if len(panels) == 1 else 5)
-        axes.set(title=literal(f"{within} {level}", 28) if level else "", xlabel=STEPS)
+        axes.set(title=literal(f"{within} {level}", 28) if level else "", xlabel=_stimulus_axis(stimuli))
     _finish(figure, results)
     legend_above(figure)
     return figure
@@ -99,7 +100,7 @@ def plot_phases(
     if groups != [""]:
         styles = [style | {"color": INK} for style in styles]
         styles += [
-            _group_style(index) | {"label": literal(group, 24), "marker": "o"}
+            _group_style(index) | {"label": literal(group, LEGEND_LETTERS), "marker": "o"}
             for index, group in enumerate(groups)
         ]
     legend_above(figure, [Line2D([], [], **style) for style in styles])
@@ -121,7 +122,10 @@ def plot_curves(results: GradientResults) -> Figure:
     for index, (group, line) in enumerate(
         results.curve_lines.fillna({"group": ""}).groupby("group", sort=False)
     ):
-        look, own = series_look(literal(group or "Everyone", 24), index), means[means["group"] == group]
+        look, own = (
+            series_look(literal(group or "Everyone", LEGEND_LETTERS), index),
+            means[means["group"] == group],
+        )
         axes.fill_between(
             line["position"], line["lower_95"], line["upper_95"], color=look.colour, alpha=0.16, lw=0
         )
@@ -152,8 +156,13 @@ def _chosen(results: GradientResults, within: str | None, wanted: pd.Series) -> 
     return means[means["group"] != ""] if (means["group"] != "").any() else means
 
 
+def _stimulus_axis(names: dict[float, str]) -> str:
+    """Stimuli go by their own names where the data have any."""
+    return STEPS if all(name[0] in "+−" or name.startswith("CS") for name in names.values()) else "Stimulus"
+
+
 def _group_name(means: pd.DataFrame, group: str) -> str:
-    return f"{literal(group, 24)} (n = {means['participants'][means['group'] == group].max()})"
+    return f"{literal(group, LEGEND_LETTERS)} (n = {means['participants'][means['group'] == group].max()})"
 
 
 def _group_style(index: int) -> dict[str, Any]:

@@ -9,6 +9,7 @@ from matplotlib.figure import Figure
 
 from feargen.analysis.figures.style import (
     INK,
+    LEGEND_LETTERS,
     MUTED,
     Look,
     legend_above,
@@ -96,7 +97,7 @@ def plot_perception(inputs: Source | Perception, *, groups: pd.Series | None = N
         members = {MEAN: sizes.people.index}
     else:
         members = {
-            series_look(literal(group, 24), index): own.index
+            series_look(literal(group, LEGEND_LETTERS), index): own.index
             for index, (group, own) in enumerate(groups.groupby(groups))
         }
     for look, people in members.items():

@@ -18,6 +18,8 @@ from feargen.records import CS_MINUS, CS_PLUS
 
 WIDTH_IN = 7.5  # The text width of a journal page.
 PNG_DPI = 200
+LEGEND_LETTERS = 60
+_LEGEND_ROW_LETTERS = 112
 INK, MUTED, FAINT = "#1d2329", "#78828c", "#e3e7ea"
 
 _RC = {
@@ -143,7 +145,8 @@ def legend_above(figure: Figure, handles: Sequence[Any] | None = None) -> None:
     if handles is None:
         handles = [handle for axes in figure.axes for handle in axes.get_legend_handles_labels()[0]]
     by_label = {handle.get_label(): handle for handle in handles}
-    columns = 5 if sum(len(label) + 7 for label in list(by_label)[:5]) < 115 else 3
+    widths = sorted((len(label) + 7 for label in by_label), reverse=True)
+    columns = max(count for count in range(1, 6) if sum(widths[:count]) < _LEGEND_ROW_LETTERS)
     if by_label:
         figure.legend(
             by_label.values(), by_label, loc="outside upper center", ncols=columns, columnspacing=1.4

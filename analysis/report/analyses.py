@@ -11,10 +11,10 @@ import pandas as pd
 from feargen.analysis.gradients import GradientResults, fit_gradients, methods_text, outcome_names
 from feargen.analysis.mixture.options import FitOptions, Progress
 from feargen.analysis.mixture.results import MixtureFit
-from feargen.analysis.summaries.ratings import covariate_is_number
 from feargen.analysis.mixture.retest import MOST_GROUPS, Retest, fit_retest
 from feargen.analysis.report.mixtures import Mixtures, analyse_mixtures, named_progress
 from feargen.analysis.summaries.perception import Perception, summarise_perception
+from feargen.analysis.summaries.ratings import covariate_is_number
 from feargen.analysis.summaries.sample import Sample, summarise_sample
 from feargen.analysis.tables import Source, StudyRecord, read_record
 from feargen.analysis.tables.measures import EXPECTANCY
@@ -134,7 +134,14 @@ def analyse_study(
     perception = summarise_perception(record.trials) if has_sizes else None
     scoring = _scoring(scores, record.participants)
     return StudyAnalysis(
-        record, summarise_sample(record, first.outcome), outcomes, mixtures, retest, perception, scoring, notes
+        record,
+        summarise_sample(record, first.outcome),
+        outcomes,
+        mixtures,
+        retest,
+        perception,
+        scoring,
+        notes,
     )
 
 
@@ -165,7 +172,10 @@ def _further_outcomes(
 def _retest(
     record: StudyRecord, results: GradientResults, options: FitOptions, progress: Progress | None
 ) -> Retest | None:
-    if "learning_continues" not in record.trials or record.trials.query("session > 1")["learning_continues"].all():
+    if (
+        "learning_continues" not in record.trials
+        or record.trials.query("session > 1")["learning_continues"].all()
+    ):
         return None
     by_group = not covariate_is_number(results) and results.groups.nunique() <= MOST_GROUPS
     with if_supported("The comparison of the two sessions"):

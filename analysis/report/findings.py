@@ -3,86 +3,26 @@
 from collections.abc import Callable
 from dataclasses import dataclass
 from functools import cached_property
-from typing import Any
 
 import pandas as pd
 
-from feargen.analysis.gradients import GradientResults
-from feargen.analysis.gradients.between import is_number
-from feargen.analysis.gradients.cells import MINUS, PLUS, TEST
-from feargen.records import HABITUATION, REACQUISITION
+from feargen.analysis.gradients import TEST, GradientResults
+from feargen.analysis.gradients.cells import PLUS
+from feargen.analysis.report.phase_findings import PhaseFindings, for_first_screen, phase_findings
+from feargen.analysis.report.verdicts import (
+    SIGNIFICANT,
+    Test,
+    Verdict,
+    adjusted,
+    anova_tests,
+    clear_labels,
+    contrast_tests,
+    is_clear,
+    shown_model_tests,
+)
 
-SIGNIFICANT = 0.05
 # Tests come from models fixed in advance, and not from the one that the data happen to favour.
 STRAIGHT_LINE = 2
-
-# A row of a result table, whose `label`, `p` and degrees of freedom are those that the page shows.
-type Test = dict[str, Any]
-
-
-@dataclass(frozen=True)
-class Verdict:
-    """The `tests` that answer a question, and the labels of the other tests of it that find something."""
-
-    tests: list[Test]
-    elsewhere: list[str]
-
-    @property
-    def found(self) -> list[Test]:
-        return [test for test in self.tests if is_clear(test)]
-
-    @property
-    def missed(self) -> list[Test]:
-        return [test for test in self.tests if not is_clear(test)]
-
-
-@dataclass(frozen=True)
-class Course:
-    """One CS from the start to the end of a phase. `change` tests the difference."""
-
-    stimulus: str
-    start: float
-    end: float
-    change: Test | None
-
-
-@dataclass(frozen=True)
-class PhaseFindings:
-    """`cs_differences` is the CS+ minus the CS− at each time."""
-
-    name: str
-    courses: list[Course]
-    cs_differences: pd.Series
-    effects: Verdict
-
-    @property
-    def tells_apart(self) -> bool:
-        return any(test["effect"] in ("stimulus", "stimulus:time") for test in self.effects.found)
-
-
-def is_clear(test: Test | None) -> bool:
-    return test is not None and bool(test["p"] < SIGNIFICANT)
-
-
-def reported(anova: pd.DataFrame) -> pd.DataFrame:
-    """The rows of the grouping to report. A covariate that is a number also has median splits."""
-    return anova[anova["default_test"].astype(bool)].dropna(subset="F")
-
-
-def anova_tests(anova: pd.DataFrame) -> list[Test]:
-    """With corrected degrees of freedom beside the corrected p."""
-    rows = reported(anova)
-    rows = rows.assign(df1=rows["df1_corrected"], df2=rows["df2_corrected"], p=rows["p_greenhouse_geisser"])
-    return rows.to_dict("records")
-
-
-def _adjusted(table: pd.DataFrame, label: str) -> list[Test]:
-    rows = table.dropna(subset="p")
-    return rows.assign(label=rows[label], p=rows["p_holm"], adjusted=True).to_dict("records")
-
-
-def _clear_labels(tests: list[Test], wording: str = "{}") -> list[str]:
-    return list(dict.fromkeys(wording.format(test["label"]) for test in tests if is_clear(test)))
 
 
 @dataclass(frozen=True)
@@ -116,10 +56,42 @@ class OutcomeFindings:
         return next(iter(rows.to_dict("records")), None)
 
     @property
+    def shifted_peak(self) -> Test | None:
+        """The stimulus with the highest mean, with its `mean`, if that is clearly above the CS+."""
+        means = self.means_by("stimulus")
+        if means.empty or self.slope is None or self.slope["estimate"] > 0:
+            return None
+        peak = {"stimulus": means.idxmax(), "mean": means.max()}
+        against_cs = self._contrast_for_everyone(f"{means.idxmax()} − {PLUS}")
+        return against_cs | peak if against_cs and is_clear(against_cs) else None
+
+    @property
+    def lean(self) -> Test | None:
+        """The linear trend across both sides of the CS+, if it is clear."""
+        trend = self._contrast_for_everyone("linear trend")
+        balanced = self.results.means["position"].min() == -self.results.means["position"].max()
+        return trend if balanced and is_clear(trend) else None
+
+    def means_by(self, column: str, factor: str = "", group: str = "") -> pd.Series:
+        """The mean in the test for each "stimulus", or for each "level" of a factor."""
+        means = self.results.means
+        own = means[(means["analysis"] == TEST) & (means["factor"] == factor) & (means["group"] == group)]
+        return own.groupby(column, sort=False)["mean"].mean()
+
+    def pairs(self, aspect: str) -> list[Test]:
+        """Among three or more groups, those that clearly differ in this aspect of shape."""
+        pairs = self.results.group_pairs
+        tests = adjusted(pairs[(pairs["table"] == "shape") & (pairs["measure"] == aspect)], "between")
+        return list(filter(is_clear, tests))
+
+    def involves_groups(self, verdict: Verdict) -> bool:
+        return any(map(self._is_between, verdict.found))
+
+    @property
     def gradient(self) -> Verdict:
-        contrasts = self._contrasts(TEST, "kind != 'difference'")
+        contrasts = contrast_tests(self.results, TEST, "everyone", "group")
         of_stimuli = [test for test in contrasts if not self._factors_in(test["family"])]
-        elsewhere = _clear_labels(of_stimuli, "the contrast {}")
+        elsewhere = clear_labels(of_stimuli, "the contrast {}")
         elsewhere += self._mixed_model_terms(lambda parts: parts - {"d", "d2"} == set())
         return Verdict([test for test in (self.slope, self.stimulus) if test], elsewhere)
 
@@ -131,17 +103,16 @@ class OutcomeFindings:
         between = [test for test in self.anova if self._is_between(test) and not self._within_of(test)]
         uncorrected = aspects[(aspects["p"] < SIGNIFICANT) & (aspects["p_holm"] >= SIGNIFICANT)]
         curves = results.curve_effects.query("kind == 'difference' and (lower_95 > 0 or upper_95 < 0)")
-        contrasts = self._contrasts(TEST, "kind == 'difference'")
+        contrasts = contrast_tests(results, TEST, "difference")
         elsewhere = [
-            *(["the overall test of shape"] if is_clear(self.overall_shape) and not self._any_aspect else []),
             *(f"{aspect} before correction" for aspect in uncorrected["aspect"]),
-            *_clear_labels(between, "{} in the ANOVA"),
+            *clear_labels(between, "{} in the ANOVA"),
             *self._mixed_model_terms(lambda parts: "u" in parts and not parts & set(results.within)),
-            *_clear_labels(_adjusted(results.index_tests, "label"), "the index “{}”"),
+            *clear_labels(adjusted(results.index_tests, "label"), "the index “{}”"),
             *(f"the curves' {label}" for label in curves["label"].unique()),
-            *_clear_labels([t for t in contrasts if not self._factors_in(t["family"])], "the contrast at {}"),
+            *clear_labels([t for t in contrasts if not self._factors_in(t["family"])], "the contrast at {}"),
         ]
-        return Verdict(_adjusted(aspects, "aspect"), elsewhere)
+        return Verdict(adjusted(aspects, "aspect"), elsewhere)
 
     @property
     def overall_shape(self) -> Test | None:
@@ -171,71 +142,47 @@ class OutcomeFindings:
 
     @cached_property
     def phases(self) -> list[PhaseFindings]:
-        means = self.results.means.query(f"analysis != '{TEST}' and factor == '' and group == ''")
-        return [self._phase(str(name), own) for name, own in means.groupby("analysis", sort=False)]
+        return phase_findings(self.results)
 
     @property
     def main_phases(self) -> list[PhaseFindings]:
-        """Those for the first screen. A return of fear says more than the phase in which it shows."""
-        returns = [each.name for each in self.phases if each.name.startswith("return of fear")]
-        return [
-            each
-            for each in self.phases
-            if not each.name.startswith((HABITUATION, REACQUISITION))
-            and not any(name.endswith(f" to {each.name}") for name in returns)
-        ]
+        return for_first_screen(self.phases)
 
     @property
     def changes(self) -> list[Test]:
         """Of the indices between sessions."""
-        return _adjusted(self.results.contrasts.query("family == 'change between sessions'"), "contrast")
+        return adjusted(self.results.contrasts.query("family == 'change between sessions'"), "contrast")
 
-    @property
-    def _any_aspect(self) -> bool:
-        return bool((self.results.shape.query("aspect != 'any'")["p_holm"] < SIGNIFICANT).any())
-
-    def _factor(self, factor: str) -> Verdict:
-        contrasts = [test for test in self._contrasts(TEST) if factor in self._factors_in(test["family"])]
-        elsewhere = self._mixed_model_terms(lambda parts: factor in parts)
-        elsewhere += _clear_labels(contrasts, "the contrast {}")
-        return Verdict([test for test in self.anova if factor in self._within_of(test)], elsewhere)
-
-    def _phase(self, name: str, means: pd.DataFrame) -> PhaseFindings:
-        contrasts = self._contrasts(name)
-        courses = []
-        for stimulus in (PLUS, MINUS):
-            if len(own := means[means["stimulus"] == stimulus]):
-                first, last = own.iloc[0], own.iloc[-1]
-                label = f"{last['time_label']} − {first['time_label']}, {stimulus}"
-                change = next((t for t in contrasts if t["label"] == label and t["kind"] == "everyone"), None)
-                courses.append(Course(stimulus, first["mean"], last["mean"], change))
-        tests = anova_tests(self.results.phase_anova[self.results.phase_anova["analysis"] == name])
-        by_cs = means.pivot_table(index="time_label", columns="stimulus", values="mean", sort=False)
-        differences = by_cs.reindex(columns=[PLUS, MINUS]).diff(-1, axis=1)[PLUS].dropna()
-        return PhaseFindings(
-            name, courses, differences, Verdict(tests, _clear_labels(contrasts, "the contrast {}"))
+    def _contrast_for_everyone(self, label: str) -> Test | None:
+        return next(
+            (
+                t
+                for t in contrast_tests(self.results, TEST, "everyone")
+                if t["label"].removeprefix("step ") == label
+            ),
+            None,
         )
 
-    def _contrasts(self, analysis: str, condition: str = "kind == kind") -> list[Test]:
-        contrasts = self.results.contrasts
-        return _adjusted(contrasts[contrasts["analysis"] == analysis].query(condition), "contrast")
+    def _factor(self, factor: str) -> Verdict:
+        contrasts = [
+            test for test in contrast_tests(self.results, TEST) if factor in self._factors_in(test["family"])
+        ]
+        elsewhere = self._mixed_model_terms(lambda parts: factor in parts)
+        elsewhere += clear_labels(contrasts, "the contrast {}")
+        return Verdict([test for test in self.anova if factor in self._within_of(test)], elsewhere)
 
     def _mixed_model_terms(self, wanted: Callable[[set[str]], bool]) -> list[str]:
         tests = shown_model_tests(self.results).to_dict("records")
         chosen = [test for test in tests if wanted(set(test["term"].split(":")))]
-        return _clear_labels(chosen, "{} in a mixed model")
+        return clear_labels(chosen, "{} in a mixed model")
 
     def _within_of(self, test: Test) -> set[str]:
         return set(test["effect"].split(":")) & set(self.results.within)
 
     def _is_between(self, test: Test) -> bool:
-        return bool(set(test["effect"].split(":")) - {"stimulus", *self.results.within})
+        return bool(
+            set(test["effect"].split(":")) - {"stimulus", "time", "presentation", *self.results.within}
+        )
 
     def _factors_in(self, family: str) -> list[str]:
         return [name for name in self.results.within if family == name or family.startswith(f"{name} ")]
-
-
-def shown_model_tests(results: GradientResults) -> pd.DataFrame:
-    """By REML, where both methods were fitted."""
-    tests = results.model_tests
-    return tests[tests["method"] == tests["method"].max()] if len(tests) else tests

@@ -17,7 +17,7 @@ from matplotlib.figure import Figure
 from feargen.analysis.figures.style import save_figure
 from feargen.analysis.mixture import diagnostics
 from feargen.analysis.mixture.options import Progress
-from feargen.analysis.report import findings, wording
+from feargen.analysis.report import findings, verdicts, wording
 from feargen.analysis.summaries import fits, labels, predictive, quality, ratings
 from feargen.files import write_table
 
@@ -26,7 +26,7 @@ PAGE_FILE = "report.html"
 # Where templates look numbers and limits up.
 _MODULES = {
     module.__name__.rpartition(".")[2]: module
-    for module in (diagnostics, findings, fits, labels, predictive, quality, ratings)
+    for module in (diagnostics, findings, fits, labels, predictive, quality, ratings, verdicts)
 }
 
 
@@ -67,7 +67,7 @@ class Page:
             extensions=["jinja2.ext.do"],
         )
         templates.filters |= wording.FILTERS | {"map": _map}
-        templates.tests["clear"] = findings.is_clear
+        templates.tests["clear"] = verdicts.is_clear
         templates.globals |= _MODULES | content | {"page": self, "contents": []}
         templates.globals |= {"version": version, "python_version": platform.python_version()}
         html = templates.get_template(template).render()

@@ -43,17 +43,19 @@ def tilted(tmp_path_factory):
 def test_findings_name_the_tilt_the_factor_and_the_outcome_without_a_gradient(tilted):
     findings = tilted.findings
     assert findings["Generalization"].startswith("There is a gradient: fear fell with distance from the CS+")
-    assert findings["Group"].startswith("The groups differ in tilt.")
+    assert findings["Group"].startswith("Averaged over context: The groups differ in tilt.")
     assert "no clear difference between the groups in level or width." in findings["Group"]
     assert "effect of context" in findings["Context"]
+    safe, threat = tilted.analysis.trials.groupby("context")["fear"].mean()
+    assert f"{safe:.1f} in context safe and {threat:.1f} in context threat" in findings["Context"]
+    assert "leans towards larger values" in findings["Generalization"]
     assert findings["Sweat (µS)"].startswith("There is no clear gradient")
     assert "takes only bounded ratings" in findings["Latent groups"]
     assert (tilted.folder / "gradients-sweat" / "shape.csv").exists()
 
 
 def test_no_clear_difference_names_the_tests_that_find_one(tilted):
-    assert "do find a difference: group × stimulus in the ANOVA" in tilted.findings["Group"]
-    assert "blend level, width and tilt" in tilted.findings["Group"]
+    assert "such as group × stimulus in the ANOVA, blend the aspects" in tilted.findings["Group"]
 
 
 def test_a_difference_that_is_no_level_width_or_tilt_is_not_denied(tmp_path, monkeypatch):
@@ -92,3 +94,15 @@ def test_results_pair_corrected_degrees_of_freedom_with_the_corrected_p(tilted):
 )
 def test_p_values_are_in_apa_style(p, text):
     assert wording.p_value(p) == text
+
+
+def test_a_shifted_peak_and_the_one_group_of_three_that_differs_are_named(tmp_path, monkeypatch):
+    monkeypatch.setattr(writing, "report_figures", lambda *_: {})
+    trials = study(lambda x: 20.0)
+    trials["fear"] += 60 * (trials["physical"] == 2)
+    trials.loc[trials["participant"].isin([f"P{number}" for number in range(0, 20, 2)]), "group"] = "sibling"
+    feargen.write_report(trials, tmp_path, covariate="group", outcome="fear")
+    findings = Written(tmp_path, None, {}).findings
+    assert "fear peaks beside the CS+: it was highest at stimulus +2" in findings["Generalization"]
+    assert "patient has a higher gradient than group control" in findings["Group"]
+    assert "sibling has a lower gradient than group control" not in findings["Group"]

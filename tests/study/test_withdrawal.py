@@ -74,9 +74,12 @@ def test_copies_are_erased_or_named(data):
     shutil.copy(data / "P10.h5", data / "backup" / "P10.h5")
     for name in ("p1_day2.acq", "P10.acq"):
         (data / name).write_text("a recording")
+    shutil.make_archive(data / "all", "zip", data / "backup")
     done = withdraw(data, "P1")
     assert [path.name for path in done.files] == ["P1.h5", "P1.h5.bak"]
-    assert set(done.copies) == {data / name for name in ("backup/P1.h5", "backup/first.old", "p1_day2.acq")}
+    assert set(done.copies) == {
+        data / name for name in ("backup/P1.h5", "backup/first.old", "p1_day2.acq", "all.zip")
+    }
     assert all(path.exists() for path in done.copies)
 
 

@@ -2,6 +2,7 @@
 
 import json
 import re
+import zipfile
 from collections.abc import Collection, Iterator
 from pathlib import Path
 from typing import Any
@@ -51,8 +52,16 @@ def copies_under(root: Path, participant: str, known: Collection[Path]) -> list[
         sessions, others = sessions_among([path for path in paths if path.is_file() and path not in known])
         copies += [s.path for s in sessions if s.header.participant.lower() == participant.lower()]
         others += [folder / name for name in subfolders]
-        copies += [p for p in others if mentions(p.name, participant) and p.suffix != ".running"]
+        copies += [p for p in others if p.suffix != ".running" and mentions(_names_in(p), participant)]
     return sorted(copies)
+
+
+def _names_in(path: Path) -> str:
+    """Its own name, and those of the files in a zip archive."""
+    if path.suffix.lower() == ".zip" and zipfile.is_zipfile(path):
+        with zipfile.ZipFile(path) as archive:
+            return " ".join([path.name, *archive.namelist()])
+    return path.name
 
 
 def results_under(root: Path, participant: str) -> tuple[dict[Path, list[str]], list[Path]]:
