@@ -11,7 +11,7 @@ import feargen
 from feargen.analysis import figures
 from feargen.analysis.figures.style import literal
 from feargen.analysis.mixture.covariates import covariate_design
-from feargen.analysis.report import drawing, writing
+from feargen.analysis.report import drawing, mixtures, writing
 from feargen.analysis.report.wording import model_name
 from feargen.analysis.summaries.perception import summarise_perception
 from feargen.analysis.tables import read_record
@@ -116,22 +116,46 @@ def test_covariate_effects_are_named_and_drawn(hostile, tmp_path, monkeypatch):
     assert text_faults(figures.plot_effects(fit)) == []
     monkeypatch.setattr(writing, "report_figures", lambda *_: {})
     monkeypatch.setattr(type(fit), "write_into", lambda *_: None)
-    mixtures = replace(hostile.analysis.mixtures, effect_fits={"paper": fit})
-    writing.write_page(replace(hostile.analysis, mixtures=mixtures), tmp_path, None)
+    with_effects = replace(hostile.analysis.mixtures, effect_fits={"paper": fit})
+    writing.write_page(replace(hostile.analysis, mixtures=with_effects), tmp_path, None)
     finding = Written(tmp_path, None, {}).findings["Mechanisms"]
-    assert "goes with a lower generalization rate λ. That is 1 of 2 effects" in finding
+    assert "goes with a lower generalization rate. That is 1 of 2 effects" in finding
     assert "need not show in mean gradients" in finding
 
 
+def test_a_treatment_is_reported_by_group_with_who_moved(tmp_path, monkeypatch):
+    monkeypatch.setattr(mixtures, "MODELS", ("paper",))
+    monkeypatch.setattr(mixtures, "_with_checks", lambda fits, *_: fits)
+    monkeypatch.setattr(writing, "report_figures", lambda *_: {})
+    first = feargen.paper_people(8, 0).assign(group="physical", alpha=0.5, w0=0.0, w1=3.0, sigma=0.7)
+    first["lambda"], treated = np.linspace(0.06, 0.12, 8), np.arange(8) % 2
+    second = first.assign(**{"lambda": first["lambda"] / (1 + 2 * treated)})
+    protocol, care = feargen.load_protocol("differential"), dict(zip(first.index, treated, strict=True))
+    trials = pd.concat(
+        feargen.simulate_trials(protocol, people, session).assign(session=session, learning_continues=False)
+        for session, people in enumerate((first, second), 1)
+    )
+    trials["care"] = trials["participant"].map(care).map({0: "waiting", 1: "treated"})
+    feargen.write_report(trials, tmp_path, covariate="care", model="paper")
+    written = Written(tmp_path, None, {})
+    assert (
+        "For treated, the generalization rate changed by a factor of 0.3"
+        in written.findings["Between sessions"]
+    )
+    assert "Of 8 people, none moved" in written.findings["Between sessions"]
+    assert len(written.table("moves")) == 8
+    assert set(written.table("retest")["group"].dropna()) == {"waiting", "treated"}
+
+
 def test_the_advice_follows_the_comparison_and_the_halves(hostile):
-    mixtures = hostile.analysis.mixtures
-    assert hostile.findings["Which labels"].startswith(f"Use the labels of the {model_name(mixtures.main)}")
+    models = hostile.analysis.mixtures
+    assert hostile.findings["Which labels"].startswith(f"Use the labels of the {model_name(models.main)}")
     trust = hostile.table("trust").set_index("model")
     assert list(trust.index) == ["robust", "paper"]
-    assert trust.loc["robust", "sure_in_both_halves"] == mixtures.agreements["robust"].sure > 0
+    assert trust.loc["robust", "sure_in_both_halves"] == models.agreements["robust"].sure > 0
     for lead, model in ((-30, "paper"), (-10, "robust"), (30, "robust")):
         table = pd.DataFrame({"model": ["robust", "paper"], "elpd": [lead, 0], "se_diff_by_person": [10, 0]})
-        assert replace(mixtures, comparison=replace(mixtures.comparison, table=table)).main.spec.name == model
+        assert replace(models, comparison=replace(models.comparison, table=table)).main.spec.name == model
 
 
 def test_the_page_has_no_internal_names(hostile):
