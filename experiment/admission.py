@@ -86,7 +86,7 @@ def _confirm(console: Console, earlier: Session, topic: str, opening: str, remar
     lines = [
         f"{opening} on {_began(earlier).astimezone():%a %d %b %Y at %H:%M}.",
         f"Trials: {trials_done(earlier)}. They last took part {ago} ago.",
-        f"Then {'. On a later attempt, '.join(endings)}.",
+        *([] if earlier.ending == Ending.COMPLETED else [f"Then {'. On a later attempt, '.join(endings)}."]),
         *([remark] if remark else []),
         "",
         "Take the consent form of the person in the chair, and type the ID that stands on it. "

@@ -153,7 +153,7 @@ class Procedure:
         choices: tuple[Choice, ...] = (Choice("continue", "Go on"),)
         if not math.isnan(self._level_ma):
             choices += (Choice("lower", "Lower the level", key="l"),)
-        text = "Paused. No shock or probe is sent until you and the participant go on."
+        text = "Paused. Nothing is sent or played until you and the participant go on."
         if self._console.ask(OperatorPage("paused", text, choices, aside=self._texts.paused)) == "lower":
             self._accept(station.set_dial(self._level_ma, "Lower the level."))
         station.ask_to_go_on()

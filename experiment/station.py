@@ -99,7 +99,7 @@ class Station:
         while missing:
             self.show_progress()
             text = "\n\n".join(f"{loss.fault} {loss.remedy}" for loss in missing)
-            text += "\n\nNo shock or probe is sent until then."
+            text += "\n\nNo trial runs until then."
             self.console.ask(OperatorPage("device_lost", text, (Choice("check", "Check again", "c"),)))
             missing = self.rig.reconnect()
         mended, self._lost = self._lost, []

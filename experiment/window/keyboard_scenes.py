@@ -64,10 +64,10 @@ class OperatorScene(Scene):
         if opens_by_tab:
             cover.fill(Box(0, -44 * unit, 30 * unit, 4.6 * unit), AMBER)
             cover.write("Operator: press Tab", Place(30, 4.6, 2.2), 0, -44 * unit, BLACK)
-        layer.write(aside, Place(120, 10, 2.6), 0, 40.5 * unit, surface.shade(0.7))
+        layer.write(aside, Place(120, 10, 2.6), 0, 40.5 * unit, surface.faint)
         layer.write("FOR THE OPERATOR", Place(100, 4, 2.2), 0, 32 * unit, AMBER)
         layer.fill(Box(0, 29.5 * unit, 100 * unit, unit / 4), AMBER)
-        layer.write(page.status, Place(120, 11, 2), 0, 23 * unit, surface.shade(0.7))
+        layer.write(page.status, Place(120, 11, 2), 0, 23 * unit, surface.faint)
         layer.write(page.text, Place(110, 33, 3.2), 0, 0.3 * unit, surface.foreground)
         key_hints(layer, surface, page.keys, -33 * unit)
         super().__init__([cover])
@@ -96,4 +96,4 @@ def key_hints(layer: Layer, surface: Surface, choices: Sequence[Choice], y: floa
         x = (place - (len(choices) - 1) / 2) * width * unit
         layer.fill(Box(x, y, 16 * unit, 4.6 * unit), AMBER)
         layer.write(key_name(choice.key), Place(16, 4.6, 2.4), x, y, BLACK)
-        layer.write(choice.label, Place(width - 2, 7, 2.4), x, y - 6.5 * unit, surface.shade(0.8))
+        layer.write(choice.label, Place(width - 2, 7, 2.4), x, y - 6.5 * unit, surface.faint)

@@ -26,7 +26,7 @@ class ScaleLine:
         self._marked: int | None = None
         self._marker = Layer(surface)
         self._line = Layer(surface)
-        grey = surface.shade(0.7)
+        grey = surface.faint
         self._line.fill(Box(0, y, self._length, unit / 4), grey)
         numbers = {value: with_unit(value, scale) for value in scale.ticks()}
         place = surface.typesetter.shared(TICK, numbers.values())

@@ -118,6 +118,6 @@ class Countdown(Scene):
         if left_s != self._shown_s:
             self._shown_s, self._digits = left_s, Layer(surface)
             left = f"{left_s // 60}:{left_s % 60:02}"
-            self._digits.write(left, Place(40, 10, 6), 0, -12 * surface.unit, surface.shade(0.6))
+            self._digits.write(left, Place(40, 10, 6), 0, -12 * surface.unit, surface.faint)
         super().draw()
         self._digits.draw()

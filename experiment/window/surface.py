@@ -15,6 +15,8 @@ from feargen.experiment.windows_os import confine_pointer
 
 type Colour = tuple[int, ...]
 
+_AMPLE_CONTRAST = 200  # Of 255.
+
 
 class Surface:
     """A window with its palette. `unit` is a hundredth of its height, and sizes everything but stimuli."""
@@ -55,6 +57,12 @@ class Surface:
         self.width, self.height = self.handle.get_size()
         self.unit = screen_unit(self.width, self.height)
         self.typesetter = Typesetter(fonts, self.unit)
+
+    @property
+    def faint(self) -> Colour:
+        """For lesser text. A palette such as black on grey has no contrast to spare."""
+        contrast = min(abs(fore - back) for back, fore in zip(self.background, self.foreground, strict=True))
+        return self.shade(0.7) if contrast > _AMPLE_CONTRAST else self.foreground
 
     def shade(self, strength: float) -> Colour:
         """A colour between the background (0) and the foreground (1)."""

@@ -27,7 +27,7 @@ from feargen.workflows.dry_run import dry_run
 from feargen.workflows.run import rehearse, run_session
 from tests.experiment.bench import short_protocol, topic
 from tests.hardware.emulators import make_rig, rig_text
-from tests.protocols.editing import SHORT, edited
+from tests.protocols.editing import GRATINGS, SHORT, edited
 
 
 def feargen(*arguments, typed=""):
@@ -222,6 +222,14 @@ def test_without_the_lab_extra_run_says_what_to_install(lab, monkeypatch):
 def test_the_preflight_finds_each_problem(sections, changes, fault, blocking):
     (problem,) = find_problems(make_rig(**sections), edited(SHORT, changes) if changes else short_protocol())
     assert (fault in problem.fault, problem.blocking) == (True, blocking)
+
+
+def test_a_rehearsal_without_shocks_has_no_page_about_a_stimulator(lab):
+    lab.witness.script = lambda view, shown_s: (
+        [Halt("stop", shown_s + 1)] if topic(view) == "welcome" else None
+    )
+    rehearse(GRATINGS, lab.out)
+    assert lab.witness.topics == ["start", "welcome", "end"]
 
 
 def test_a_rehearsal_is_marked_and_never_opens_the_rig_s_port(lab):

@@ -191,6 +191,9 @@ def rehearse(
         settings = settings.model_copy(
             update=room | {"stimulator": settings.stimulator.model_copy(update=panel)}
         )
+    if protocol.outcome != "shock" and (rig is None or not lab.has_stimulator):
+        # Rehearse the pages of a room without a stimulator.
+        settings = settings.model_copy(update={"stimulator": RigSettings.model_fields["stimulator"].default})
     enforce(
         [problem for problem in find_problems(settings, protocol) if problem.blocking],
         rig or "of a rehearsal",
