@@ -161,7 +161,8 @@ def _design(protocol: Protocol, schedules: dict[str, list[Schedule]]) -> pd.Data
     if protocol.dimension.period:
         table["period"] = protocol.dimension.period
     if len(protocol.session_numbers) > 1:
-        table["learning_continues"] = protocol.learning_continues
+        continues = {session: protocol.learning_continues(session) for session in protocol.session_numbers}
+        table["learning_continues"] = table["session"].map(continues)
     scale = _expectancy_scale(protocol)
     return table.assign(
         scale_min=float(scale.minimum),

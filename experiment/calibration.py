@@ -23,7 +23,8 @@ class Calibration:
         self._settings, self._texts = station.protocol.calibration, station.protocol.texts
         self._ceiling_ma = station.ceiling_ma
         steps = list(earlier)
-        self._shocks = sum(step["shock_outcome"] != Outcome.NOT_SENT for step in steps)
+        # The limit is for the whole session, as on the exposure sheet, even if it calibrates twice.
+        self._shocks = int((station.log.so_far().calibration["shock_outcome"] != Outcome.NOT_SENT).sum())
         self._tried_ma: list[float] = []
         self._unfelt = 0
         # A resumed calibration starts no higher than the last level that was felt and rated.

@@ -36,7 +36,7 @@ def make_header(
         arm=schedule.arm,
         session=schedule.session,
         sessions=len(protocol.session_numbers),
-        learning_continues=protocol.learning_continues,
+        learning_continues=protocol.learning_continues(schedule.session),
         carried_level_ma=carried_level_ma,
         outcome=protocol.outcome,
         sound_s=protocol.outcome_s if protocol.outcome == "sound" else None,

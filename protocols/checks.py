@@ -87,6 +87,9 @@ def _check_sessions(protocol: Protocol) -> None:
             'there are several sessions; add [sessions] with learning = "continues" (another day of one '
             'experiment) or "afresh" (a retest)'
         )
+    later = len(protocol.session_numbers) - 1
+    if not isinstance(protocol.sessions.learning, str) and len(protocol.sessions.learning) != later:
+        raise ValueError(f"sessions.learning must list {later}, one for each session after the first")
     if protocol.outcome == "shock" and protocol.sessions.level is None:
         raise ValueError(
             'sessions.level is missing; add "confirm" to keep the earlier level, or "calibrate" for a new one'
@@ -128,8 +131,7 @@ def _check_arm(protocol: Protocol, name: str) -> None:
     for cue in arm.cues:
         for member in cue.members:
             stimulus = protocol.stimuli[member]
-            look = stimulus.model_dump(exclude={"value"})
-            looks.append(repr([protocol.file_hashes.get(str(setting), setting) for setting in look.values()]))
+            looks.append(stimulus.appearance(protocol.files))
             places.append((cue.pair, round(stimulus.value % period, 9) if period else stimulus.value))
     # A copy of the CS+ in another role would be shocked, for all that the participant can tell.
     if alike := [s for s, look in zip(arm.stimuli, looks, strict=True) if looks.count(look) > 1]:

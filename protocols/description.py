@@ -84,7 +84,14 @@ def _arm(protocol: Protocol, arm: str, people: int) -> str:
 def _sessions(protocol: Protocol, arm: str) -> Iterator[str]:
     several = len(protocol.session_numbers) > 1
     if several:
-        learning = "that built on each other" if protocol.learning_continues else "as test and retest"
+        retests = [
+            number for number in protocol.session_numbers[1:] if not protocol.learning_continues(number)
+        ]
+        if len(retests) == len(protocol.session_numbers) - 1:
+            learning = "as test and retest"
+        else:
+            learning = "that built on each other"
+            learning += f", apart from a retest in session {listed(retests)}" if retests else ""
         yield f"Each person had {len(protocol.session_numbers)} sessions {learning}, in the same arm."
     for session in protocol.session_numbers:
         by_phase = groupby(protocol.blocks(arm, session), lambda block: block.phase_number)

@@ -57,6 +57,14 @@ def _key_names(keys: Any) -> Any:
     return _distinct(names)
 
 
+def _learning(words: Any) -> Any:
+    if not words or any(word not in ("continues", "afresh") for word in _as_tuple(words)):
+        raise ValueError(
+            'write "continues" or "afresh", or list one of them for each session after the first'
+        )
+    return words if isinstance(words, str) else tuple(words)
+
+
 # One item, or a list of different ones.
 type Several[Item] = Annotated[tuple[Item, ...], BeforeValidator(_as_tuple), AfterValidator(_distinct)]
 Count = Annotated[int, Field(ge=0, le=MOST_TRIALS)]
@@ -89,7 +97,7 @@ class Dimension(Section):
 
 
 class Sessions(Section):
-    learning: Literal["continues", "afresh"]
+    learning: Annotated[str | tuple[str, ...], BeforeValidator(_learning)]
     level: Literal["confirm", "calibrate"] | None = None
 
 

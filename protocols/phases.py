@@ -3,7 +3,7 @@
 from dataclasses import dataclass
 from typing import Annotated, Any, Literal, Self
 
-from pydantic import BeforeValidator, Field, model_validator
+from pydantic import AfterValidator, BeforeValidator, Field, model_validator
 
 from feargen.protocols.arms import Cue
 from feargen.protocols.design import MOST_SESSIONS, Count, Name, Page, Seconds, Several, Window
@@ -35,6 +35,12 @@ def _rated(which: Any) -> Any:
     if which not in ("all", "unprobed") and not (type(which) is int and which >= 0):
         raise ValueError('write "all", "unprobed" or a number of trials')
     return which
+
+
+def _not_empty(pairs: tuple[str, ...]) -> tuple[str, ...]:
+    if not pairs:
+        raise ValueError("name at least one pair, or remove the key to take them all")
+    return pairs
 
 
 class Counts(Section):
@@ -75,7 +81,7 @@ class Phase(Counts):
     break_s: Seconds = 0.0
     reacquisition: Counts | None = None
     unsignalled: Count = 0
-    pairs: Several[Name] = ()
+    pairs: Annotated[Several[Name], AfterValidator(_not_empty)] = ()
     interval_s: Window | None = None
     ratings: Several[str] | None = None
     rate_after: Several[str] = ()

@@ -122,9 +122,10 @@ class Protocol(Section):
     def session_numbers(self) -> range:
         return range(1, max(max(phase.session) for phase in self.phases) + 1)
 
-    @property
-    def learning_continues(self) -> bool:
-        return self.sessions is None or self.sessions.learning == "continues"
+    def learning_continues(self, session: int) -> bool:
+        """Whether a session builds on the one before. The first is said to do as the second does."""
+        learning = self.sessions.learning if self.sessions else "continues"
+        return (learning if isinstance(learning, str) else learning[max(session - 2, 0)]) == "continues"
 
     def blocks(self, arm: str, session: int = 1) -> list[Block]:
         """The blocks of a session in this arm, in order."""

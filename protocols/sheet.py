@@ -3,6 +3,7 @@
 from pathlib import Path
 
 from feargen.protocols.description import pulses_phrase, stimulus_noun
+from feargen.protocols.doubts import doubts
 from feargen.protocols.protocol import Protocol
 from feargen.protocols.reading import load_protocol
 from feargen.protocols.totals import Exposure, exposure
@@ -28,6 +29,8 @@ def exposure_sheet(protocol: Protocol | str | Path) -> str:
             lines += ["", title, *(f"  {label:<18} {value}" for label, value in rows.items())]
     for session in protocol.session_numbers:
         lines += ["", *_block_table(protocol, session)]
+    if checks := [f"Check: {doubt}" for doubt in doubts(protocol)]:
+        lines += ["", *checks]
     return "\n".join(lines)
 
 
@@ -37,7 +40,7 @@ def _duration(protocol: Protocol, totals: Exposure) -> dict[str, str]:
     shown = f"{'an' if noun[0] in 'aeiou' else 'a'} {noun}"
     if any(phase.blank or phase.probes_alone or phase.unsignalled for phase in protocol.phases):
         shown += " or only the cross"
-    self_paced = ["consent", "electrodes", *(["calibration"] if totals.most_calibration_shocks else [])]
+    self_paced = ["consent", "electrodes", "calibration"] if protocol.outcome == "shock" else ["consent"]
     self_paced += ["ratings after phases"] if any(phase.rate_after for phase in protocol.phases) else []
     breaks_s = {phase.break_s for phase in protocol.phases} | {p.break_before_s for p in protocol.phases}
     if len(breaks_s - {0}) > 1:
@@ -108,11 +111,11 @@ def _probes(protocol: Protocol, totals: Exposure) -> dict[str, str]:
 
 def _arm(protocol: Protocol, name: str) -> str:
     cues = protocol.arm[name].cues
-    parts = [
-        f"{cue.role} {cue.name} ({protocol.dimension.amount(protocol.stimuli[cue.name].value)})"
-        for cue in cues
-        if cue.role != TEST_STIMULUS
-    ]
+    parts = []
+    for cue in cues:
+        if cue.role != TEST_STIMULUS:
+            value = protocol.dimension.amount(protocol.stimuli[cue.name].value)
+            parts.append(f"{cue.pair} {cue.role} {cue.name} ({value})".strip())
     parts.append(f"test stimuli: {sum(len(cue.members) for cue in cues if cue.role == TEST_STIMULUS)}")
     if classes := sum(bool(cue.stimulus_class) for cue in cues):
         parts.append(f"classes: {classes}")

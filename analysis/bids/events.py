@@ -28,6 +28,8 @@ def run_events(session: Session, run: Run, protocol: Protocol) -> pd.DataFrame:
         "shock": shock_sent(trials["shock_outcome"]),
         **{name: trials[name] for name in ("phase", "block", "role", "stimulus", "perceived", "expectancy")},
     }
+    grouping = [name for name in ("pair", "stimulus_class") if (session.trials[name] != "").any()]
+    about |= {name: trials[name] for name in grouping}
     outcome_s = session.header.sound_s or protocol.outcome_s
     marks = events[np.isin(events["kind"], ["break", "pause", "continue"])]
     parts = [
@@ -54,9 +56,9 @@ def run_events(session: Session, run: Run, protocol: Protocol) -> pd.DataFrame:
         _outcomes(steps, "calibration_shock", outcome_s) | {"shock": shock_sent(steps["shock_outcome"])},
         {"onset": marks["time_s"], "duration": 0.0, "trial_type": marks["kind"]},
     ]
-    columns = [*_COLUMNS, "scale", "rating"] if len(session.ratings) else list(_COLUMNS)
+    columns = [*_COLUMNS, *grouping, *(("scale", "rating") if len(session.ratings) else ())]
     table = pd.concat(map(pd.DataFrame, parts)).reindex(columns=columns).dropna(subset="onset")
-    table = table.replace({"role": "", "stimulus": ""}, np.nan)
+    table = table.replace(dict.fromkeys(("role", "stimulus", *grouping), ""), np.nan)
     start_s = next(iter(events["time_s"][events["kind"] == "start"]), run.start_s)
     timed = table.assign(onset=(table["onset"] - start_s).round(6), duration=table["duration"].round(6))
     return timed.sort_values("onset", kind="stable")

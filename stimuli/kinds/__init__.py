@@ -64,6 +64,10 @@ class Stimulus(Section):
     def check_file(self, content: bytes) -> None:
         """Raise ValueError, with a remedy, if the file cannot be shown."""
 
+    def appearance(self, files: Mapping[str, bytes]) -> object:
+        """Equal for two stimuli that look the same. `files` may lack its file."""
+        return {name: setting for name, setting in self if name != "value"}
+
     @abstractmethod
     def picture(self, canvas: Canvas) -> Image:
         """The stimulus in the screen's pixels, as RGBA."""

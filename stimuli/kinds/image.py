@@ -1,7 +1,10 @@
 """Image files: `F1 = { image = "faces/1.png", value = 0 }`, with an optional `width_mm`."""
 
+import hashlib
 import io
 import warnings
+from collections.abc import Mapping
+from functools import lru_cache
 from typing import Annotated, ClassVar
 
 from PIL import Image, ImageOps
@@ -27,7 +30,10 @@ class ImageFile(Stimulus):
         return self.width_mm is not None
 
     def check_file(self, content: bytes) -> None:
-        _decoded(content)
+        _pixels_hash(content)
+
+    def appearance(self, files: Mapping[str, bytes]) -> object:
+        return (_pixels_hash(files[self.image]) if self.image in files else self.image, self.width_mm)
 
     def picture(self, canvas: Canvas) -> Image.Image:
         picture = _decoded(canvas.files[self.image])
@@ -35,6 +41,12 @@ class ImageFile(Stimulus):
             return picture
         zoom = self.width_mm * canvas.px_per_mm / picture.width
         return ImageOps.scale(picture, zoom, Image.Resampling.LANCZOS)
+
+
+@lru_cache(maxsize=100)
+def _pixels_hash(content: bytes) -> tuple[tuple[int, int], bytes]:
+    picture = _decoded(content)
+    return picture.size, hashlib.sha256(picture.tobytes()).digest()
 
 
 def _decoded(content: bytes) -> Image.Image:

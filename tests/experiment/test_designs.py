@@ -293,3 +293,28 @@ def test_an_unfinished_version_1_session_resumes_beside_a_new_one(days):
             run.attrs["mock_hardware"] = False
     days.session("P2")
     assert read_trials(days.out).groupby("participant").size().to_dict() == {"P1": 7, "P2": 7}
+
+
+def test_a_session_that_is_lacking_counts_as_not_completed(tmp_path):
+    paths = dry_run(TWO_DAYS, 3, tmp_path, seed=3)
+    paths[1].unlink()
+    paths[2].unlink()
+    assert [(entry.state, entry.sessions) for entry in study_status(tmp_path)] == [
+        ("between sessions", "1/2"),
+        ("unfinished", "1/2"),
+        ("finished", "2/2"),
+    ]
+    (tmp_path / "exclusions.toml").write_text("min_trials_completed = 0.8", encoding="utf-8")
+    assert study_flow(tmp_path)[-1]["participants"] == ["sim001", "sim002"]
+
+
+def test_a_second_calibration_stays_within_the_sheet(monkeypatch, tmp_path):
+    def stop_at_trial_2(view, shown_s):
+        return [Halt("stop", shown_s + 0.1)] if isinstance(view, Showing) and view.trial == 2 else None
+
+    protocol = edited(SHORT, {"calibration.most_shocks": 8, "calibration.target_rating": 10})
+    bench = Bench(monkeypatch, tmp_path, protocol, script=stop_at_trial_2)
+    monkeypatch.setattr("feargen.experiment.admission.LONG_GAP_S", -1)
+    first = len(bench.run().calibration)
+    assert 4 < first == shocks_on_the_wire(bench)
+    assert len(bench.run().calibration) == 8

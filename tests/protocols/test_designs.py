@@ -1,7 +1,6 @@
 """Format 2: phases, pairs, classes, ratings and sessions."""
 
 import re
-import shutil
 import tomllib
 from collections import Counter
 from itertools import groupby, pairwise
@@ -9,6 +8,7 @@ from itertools import groupby, pairwise
 import pytest
 from hypothesis import given, settings
 from hypothesis import strategies as st
+from PIL import Image
 
 from feargen.errors import FeargenError
 from feargen.protocols import copy_protocol, describe, exposure, exposure_sheet, load_protocol, make_schedule
@@ -157,6 +157,8 @@ def test_a_retest_gets_an_order_of_its_own():
         ({"phase.7.session": 4}, "no phase has session = 3"),
         ({"phase.7.session": [2, 2]}, "listed twice"),
         ({"phase.3.interval_s": [0, 1]}, "acquisition.interval_s must start at"),
+        ({"phase.3.pairs": []}, "name at least one pair"),
+        ({"sessions.learning": ["afresh"] * 2}, "must list 1"),
         ({"sessions": None}, "add [sessions]"),
         ({"sessions.level": None}, "sessions.level is missing"),
         ({"probe": None}, "add [probe]"),
@@ -235,7 +237,11 @@ def test_the_fingerprint_follows_the_files_and_not_the_instructions(tmp_path):
     [
         ("grating-1.png", lambda path: path.unlink(), "there is no"),
         ("grating-1.png", lambda path: path.write_bytes(path.read_bytes()[:2000]), "is damaged"),
-        ("grating-1.png", lambda path: shutil.copy(path.with_stem("grating-2"), path), "one image twice"),
+        (
+            "grating-1.png",
+            lambda path: Image.open(path.with_stem("grating-2")).save(path, "BMP"),
+            "one image twice",
+        ),
         ("screech.wav", lambda path: path.write_bytes(path.read_bytes()[:2000]), "not a whole"),
         ("screech.wav", lambda path: path.write_bytes(b"ID3" + bytes(99)), "export it as 16-bit WAV"),
     ],
@@ -250,3 +256,27 @@ def test_a_bad_file_is_refused_when_the_protocol_loads(tmp_path, name, spoil, me
 def test_the_sound_must_be_over_before_the_next_trial():
     with pytest.raises(FeargenError, match=r"must start at 1\.05 s or more, so that a sound is over"):
         edited(GRATINGS, {"timing.interval_s": [1, 2]})
+
+
+def test_each_later_session_continues_or_starts_afresh():
+    protocol = edited("extinction", {"phase.3.session": [1, 3], "sessions.learning": ["continues", "afresh"]})
+    assert [protocol.learning_continues(session) for session in (2, 3)] == [True, False]
+    assert "apart from a retest in session 3" in describe(protocol)
+
+
+@pytest.mark.parametrize(
+    ("changes", "doubt"),
+    [
+        ({"phase.3.reinforced": None}, "no CS+ is reinforced in phase 3 (acquisition)."),
+        ({"phase.7.unsignalled": 0}, "nothing is unsignalled"),
+        ({"phase.4.reacquisition": {"cs_plus": 1}}, "never runs"),
+        ({"sessions.learning": "afresh"}, "session 2 starts afresh"),
+        (
+            {"arm.large": {"pair": {"a": {"cs_plus": "S6", "cs_minus": "S1", "test": ["S2"]}}}},
+            "different pairs",
+        ),
+    ],
+)
+def test_the_sheet_points_out_a_likely_slip(changes, doubt):
+    assert "Check:" not in exposure_sheet(EXTINCTION)
+    assert doubt in exposure_sheet(edited(EXTINCTION, changes)).partition("Check: ")[2]

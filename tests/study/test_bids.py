@@ -1,6 +1,7 @@
 import json
 import os
 import subprocess
+import tomllib
 from importlib.resources import files
 
 import pandas as pd
@@ -140,6 +141,7 @@ def test_sessions_get_folders_and_other_designs_their_own_events_and_columns(tmp
         "sessions.learning": "continues",
     }
     changes |= {"scales.expectancy.during_s": [0.5, 3], "scales.arousal.during_s": [3, 6]}
+    changes["arm"] = {"one": {"pair": {"stripes": tomllib.loads(GRATINGS.read_text("utf-8"))["arm"]["left"]}}}
     dry_run(edited(GRATINGS, changes), 2, tmp_path / "data", seed=1)
     out = tmp_path / "bids"
     export_bids(tmp_path / "data", out)
@@ -149,6 +151,7 @@ def test_sessions_get_folders_and_other_designs_their_own_events_and_columns(tmp
             out / f"sub-sim001/ses-2/beh/sub-sim001_ses-2_task-generalization_{ending}.tsv", sep="\t"
         )
         sidecar = json.loads((out / f"task-generalization_{ending}.json").read_bytes())
+        assert set(found["pair"].dropna()) == {"stripes"}
         assert set(found) <= sidecar.keys()
         assert sidecar["physical"]["Units"] == "degrees"
         assert ending == "events" or found["valence_after"].count() == 10 < found["arousal"].count()

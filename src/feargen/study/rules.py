@@ -115,7 +115,7 @@ def _threshold(words: str, limit: float, measure: Callable[[Person], float], is_
 
 
 def _is_unfinished(person: Person) -> bool:
-    return len(person) < person[0].header.sessions or not all(session.finished for session in person)
+    return bool(absent_sessions(person)) or not all(session.finished for session in person)
 
 
 def _column(person: Person, name: str) -> np.ndarray:
@@ -124,7 +124,24 @@ def _column(person: Person, name: str) -> np.ndarray:
 
 
 def _percent_completed(person: Person) -> float:
-    return 100 * mean_given(_column(person, "status") == TrialStatus.COMPLETED)
+    completed = _column(person, "status") == TrialStatus.COMPLETED
+    return 100 * mean_given(np.concatenate([completed, np.zeros(_trials_of_absent_sessions(person))]))
+
+
+def absent_sessions(person: Person) -> list[int]:
+    present = {session.header.session for session in person}
+    return [number for number in range(1, person[0].header.sessions + 1) if number not in present]
+
+
+def _trials_of_absent_sessions(person: Person) -> int:
+    if not (absent := absent_sessions(person)):
+        return 0
+    from feargen.protocols import parse_protocol  # Slow to import, and seldom needed.
+
+    header = person[0].header
+    protocol = parse_protocol(header.protocol_text, str(person[0].path))
+    blocks = [block for number in absent for block in protocol.blocks(header.arm, number)]
+    return sum(block.length for block in blocks if block.phase != PRACTICE)
 
 
 def _percent_shocks_sent(person: Person) -> float:

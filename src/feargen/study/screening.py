@@ -17,7 +17,7 @@ from feargen.session_file import (
     session_path,
 )
 from feargen.study.ledger import read_ledger, study_folder
-from feargen.study.rules import BY_NAME, Person, load_rules, rules_path
+from feargen.study.rules import BY_NAME, Person, absent_sessions, load_rules, rules_path
 
 WITHDREW = "Withdrew"
 NO_TRIALS = "No trials were run"
@@ -116,8 +116,7 @@ def by_person(sessions: Iterable[Session]) -> list[Person]:
 def _with_the_others(given: Person) -> Person:
     """The same people are left out whether an analysis takes all of their sessions or only one."""
     header, folder = given[0].header, given[0].path.parent
-    absent = set(range(1, header.sessions + 1)) - {session.header.session for session in given}
-    paths = [session_path(folder, header.participant, number) for number in absent]
+    paths = [session_path(folder, header.participant, number) for number in absent_sessions(given)]
     others, _ = try_sessions(path for path in paths if path.exists())
     return sorted([*given, *others], key=lambda session: session.header.session)
 

@@ -5,10 +5,10 @@ from dataclasses import dataclass
 from datetime import datetime
 from pathlib import Path
 
-from feargen.errors import FeargenError, log
+from feargen.errors import FeargenError, log, name_some
 from feargen.session_file import Session, TrialStatus, find_sessions, named_participant
 from feargen.study.ledger import Assignment, Ledger, read_ledger, study_folder
-from feargen.study.rules import BY_NAME, Person
+from feargen.study.rules import BY_NAME, Person, absent_sessions
 from feargen.study.running import is_running
 from feargen.study.screening import WITHDREW, by_person, screen, try_sessions
 
@@ -81,8 +81,12 @@ def _recorded(person: Person, ledger: Ledger, excluded: str) -> Entry:
             f"{header.participant} withdrew, but {session.path} is back. Withdraw them again to erase it."
         )
         return Entry(header.participant, "withdrawn")
-    if session.finished:
-        state = "finished" if header.session == header.sessions else "between sessions"
+    if lost := [number for number in absent_sessions(person) if number < header.session]:
+        log.warning(f"The folder lacks session {name_some(lost)} of {header.participant}.")
+    if session.finished and header.session < header.sessions:
+        state = "between sessions"
+    elif not lost and all(each.finished for each in person):
+        state = "finished"
     elif is_running(session.path.parent, header.participant):
         state = "running"
     else:
@@ -101,7 +105,7 @@ def _recorded(person: Person, ledger: Ledger, excluded: str) -> Entry:
         date=session.runs[0].setup.started_at[:10],
         excluded=excluded,
         holds_slot=state != "unfinished" and not excluded,
-        sessions=f"{header.session}/{header.sessions}" if header.sessions > 1 else "",
+        sessions=f"{len(person)}/{header.sessions}" if header.sessions > 1 else "",
     )
 
 
