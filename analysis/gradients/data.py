@@ -9,11 +9,12 @@ import pandas as pd
 
 from feargen.analysis.gradients.cells import MINUS, PLUS, TEST, Analysis, varying, with_values
 from feargen.analysis.gradients.notes import name_people
+from feargen.analysis.gradients.occasions import occasion_of
 from feargen.analysis.gradients.steps import place_trials
 from feargen.analysis.gradients.within import PARTS, as_levels, check_size, equal_parts, find_factors
 from feargen.analysis.tables import Source, StudyRecord, read_record
 from feargen.errors import note
-from feargen.records import CS_MINUS, CS_PLUS, GENERALIZATION, HABITUATION, PRACTICE, TEST_STIMULUS
+from feargen.records import CS_MINUS, CS_PLUS, TEST_STIMULUS
 
 _BY_VALUE = ("towards smaller values", "towards larger values")
 _BY_CS_MINUS = ("away from the CS−", "towards the CS−")
@@ -98,24 +99,13 @@ def read_gradients(record: StudyRecord, outcome: str, within: Iterable[str], sig
 
     places = place_trials(table)
     placed = rows.assign(**places, **table.filter(["stimulus_class", "stimulus"]))
+    placed["phase"] = occasion_of(table, placed["y"].notna(), every_phase="phase" in factors)
     placed = placed[places["position"].notna()]
-    in_test = _in_test(placed)
-    test = _test(placed.assign(y=placed["y"].where(in_test)), outcome, factors, ["session", "phase"])
+    placed["y"] = placed["y"].where(placed["phase"].notna())
+    test = _test(placed, outcome, factors, ["phase", "session"])
     side = np.sign(places["cs_minus_side"].sum())
     sides = {0: _BY_VALUE, 1: _BY_CS_MINUS, -1: _BY_CS_MINUS[::-1]}[side]
     return GradientData(test, rows, [name for name in columns if name != "phase"], sides, signed, simulated)
-
-
-def _in_test(trials: pd.DataFrame) -> pd.Series:
-    """The generalization phase, or in a study without one, the phases that have test stimuli."""
-    phase = trials["phase"]
-    if (phase == GENERALIZATION).any():
-        return phase == GENERALIZATION
-    stages = pd.MultiIndex.from_frame(trials[["session", "phase"]])
-    in_test = stages.isin(stages[trials["role"] == TEST_STIMULUS]) & ~phase.isin([HABITUATION, PRACTICE])
-    if in_test.any():
-        note(f"With no test phase, the gradients are those of {' and '.join(phase[in_test].unique())}.")
-    return in_test
 
 
 def _test(rows: pd.DataFrame, outcome: str, asked: list[str], occasions: list[str]) -> Analysis:
@@ -129,7 +119,10 @@ def _test(rows: pd.DataFrame, outcome: str, asked: list[str], occasions: list[st
     for name in varying(rated, occasions):
         # A factor such as block or day may already tell the occasions apart.
         if rated.groupby(["participant", *columns])[name].nunique().median() > 1:
-            note(f"People took the test in more than one {name}, so {name} is a factor, as with --within.")
+            note(
+                f"People took the test in more than one {name}, so {name} is a factor, as with --within. "
+                "Shape, indices and curves are of the mean gradient."
+            )
             rated = rated.assign(**{name: as_levels(rated[name])})
             columns.append(name)
     if "phase" in columns:

@@ -5,7 +5,7 @@ import pandas as pd
 
 from feargen.analysis.gradients.moments import Array
 from feargen.analysis.gradients.notes import name_people
-from feargen.errors import name_some, note
+from feargen.errors import note
 from feargen.records import CS_MINUS, CS_PLUS
 from feargen.stimuli.dimension import difference
 
@@ -13,8 +13,6 @@ from feargen.stimuli.dimension import difference
 SAME_STIMULUS = 0.002
 # How far a gap may be from a whole number of steps, in steps.
 OFF_GRID = 0.15
-# A value is a stray if at most this share of people saw it, in less than this share of their trials.
-RARE = 0.1
 
 
 def place_trials(trials: pd.DataFrame) -> pd.DataFrame:
@@ -24,7 +22,6 @@ def place_trials(trials: pd.DataFrame) -> pd.DataFrame:
     sign of the position of that person's CS-, or 0.
     """
     person = trials.groupby("participant", sort=False).ngroup()
-    trials = trials.assign(physical=_without_strays(trials, person))
     pair = _codes(trials, "pair")
     own_pair = person.groupby([person, pair]).ngroup()
     sitting = person.groupby([own_pair, _codes(trials, "session")]).ngroup()
@@ -58,25 +55,6 @@ def place_trials(trials: pd.DataFrame) -> pd.DataFrame:
         "cs_minus_side": np.sign(cs_minus.fillna(0)) * mirror,
     }
     return pd.DataFrame(places)
-
-
-def _without_strays(trials: pd.DataFrame, person: pd.Series) -> pd.Series:
-    """One mistyped value would make the smallest gap, and so change everyone's steps."""
-    physical = trials["physical"]
-    values, which = np.unique(physical, return_inverse=True)
-    is_next = np.diff(values, prepend=np.nan) > SAME_STIMULUS * (physical.max() - physical.min())
-    seen_by = person.groupby(is_next.cumsum()[which]).transform("nunique")
-    is_rare = (seen_by <= max(1, RARE * (person.max() + 1))).where(physical.notna()).astype(float)
-    # Someone with stimuli of their own has many rare ones.
-    is_stray = (is_rare == 1) & (is_rare.groupby(person).transform("mean") < RARE) & (person.max() >= 3)
-    if is_stray.any():
-        strays = name_some(f"{value:g}" for value in physical[is_stray].unique())
-        people = name_people(trials.loc[is_stray, "participant"].unique())
-        note(
-            f"The gradients leave out {is_stray.sum()} trial(s) of {people} with the stimulus {strays}, "
-            "which almost nobody else saw. If that is a slip, correct it in the data."
-        )
-    return physical.mask(is_stray)
 
 
 def _codes(trials: pd.DataFrame, column: str) -> pd.Series:

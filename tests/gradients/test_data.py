@@ -128,14 +128,6 @@ def test_a_group_that_never_reached_the_test_gives_no_model_of_groups():
     assert results.shape.empty
 
 
-def test_one_mistyped_stimulus_changes_nobodys_steps():
-    table = study(6)
-    table.loc[2, "physical"] += 1
-    results = fit_gradients(table, method="reml")
-    assert list(results.stimulus_means["position"]) == [*range(-3, 4)] * 6
-    assert noted(results, "1 trial(s) of participant P1", "74.672")
-
-
 def test_groups_are_compared_on_the_stimuli_that_all_of_them_saw():
     table = gradients().assign(u=lambda t: t["u"] % 3).query("u == 0 or d < 5")
     results = fit_gradients(table, factor=True, method="reml")

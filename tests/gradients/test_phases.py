@@ -115,3 +115,37 @@ def test_a_pair_that_was_never_extinguished_is_no_return_of_fear(within):
     assert means["start of recall"] == pytest.approx(table.query("trial == 8")["expectancy"].mean())
     assert means["trial 1"].iloc[-1] == pytest.approx(table.query("trial in (6, 8)")["expectancy"].mean())
     assert noted(results, "only the CS pairs")
+
+
+def test_tests_at_several_points_of_learning_are_never_averaged_unasked():
+    every = [1, 2, 3, 4, 5]
+    test = ("generalization", every)
+    phases = [test, ("acquisition", BOTH), test, ("reacquisition", [5]), test, ("extinction", BOTH), test]
+    table, usual = analysed(session([*phases, ("recall", every)]))
+    later = ["generalization after acquisition", "generalization after extinction"]
+    assert list(usual.cell_means["phase"].unique()) == later
+    own = table.query("participant == 'P1' and trial in (12, 18)")["expectancy"].mean()
+    assert usual.cell_means.query("position == 0")["y"].iloc[0] == pytest.approx(own)
+    assert noted(usual, "generalization before learning and recall", "--within phase")
+    _, whole = analysed(table, within="phase")
+    assert list(whole.cell_means["phase"].unique()) == ["generalization before learning", *later, "recall"]
+
+
+def test_a_retest_has_a_baseline_of_its_own():
+    day = session([("generalization", [1, 3, 5]), ("acquisition", BOTH), ("generalization", [1, 3, 5])])
+    table, results = analysed(*[day.assign(learning_continues=False)] * 2)
+    assert results.within == ("session",)
+    assert results.stimulus_means["y"].mean() == pytest.approx(table.query("trial > 5")["expectancy"].mean())
+
+
+def test_phases_that_sessions_do_not_share_make_one_factor():
+    days = [
+        session([(phase, [1, 3, 5])], seed=day) for day, phase in enumerate(["generalization", "recall"] * 2)
+    ]
+    _, results = analysed(days[0], days[1], days[3], within="phase")
+    assert results.within == ("phase",)
+    assert list(results.cell_means["phase"].unique()) == [
+        "generalization",
+        "recall, session 2",
+        "recall, session 3",
+    ]
