@@ -65,7 +65,7 @@ def test_guarding_is_reversible(text):
 def test_a_file_in_place_of_the_folder_is_refused_before_the_work(tmp_path, out):
     (tmp_path / "table.csv").write_text("mine")
     with pytest.raises(FeargenError, match=r"table\.csv is a file"):
-        check_replaceable(tmp_path / out, ["a"])
+        check_replaceable(tmp_path / out, ["a"], "fit")
 
 
 def test_ctrl_c_gets_one_line():

@@ -3,7 +3,7 @@
 import pandas as pd
 from matplotlib.figure import Figure
 
-from feargen.analysis.figures.ratings import STEPS, name_positions
+from feargen.analysis.figures.ratings import name_positions, stimulus_axis
 from feargen.analysis.figures.style import (
     LEGEND_LETTERS,
     legend_above,
@@ -37,8 +37,9 @@ def plot_gradient_model(results: GradientResults, model: int | None = None) -> F
         axes.plot(means["y"], **look.points)
         axes.plot(means["population"], **look.curve)
         handles += axes.plot([], [], **look.line)
-    name_positions(axes, dict(zip(observed["position"], map(literal, observed["stimulus"]), strict=True)), 16)
-    axes.set(title=f"Model {model} (lines) and observed means (points)", xlabel=STEPS)
+    stimuli = dict(zip(observed["position"], map(literal, observed["stimulus"]), strict=True))
+    name_positions(axes, stimuli, 16)
+    axes.set(title=f"Model {model} (lines) and observed means (points)", xlabel=stimulus_axis(stimuli))
     axes.set_ylabel(literal(results.outcome_label, 26))
     axes.grid(axis="y")
     if uses_covariate:

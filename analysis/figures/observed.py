@@ -8,7 +8,14 @@ import pandas as pd
 from matplotlib.figure import Figure
 from matplotlib.lines import Line2D
 
-from feargen.analysis.figures.ratings import MEAN, STEPS, draw_people, name_positions, rating_limits
+from feargen.analysis.figures.ratings import (
+    MEAN,
+    STEPS,
+    draw_people,
+    name_positions,
+    rating_limits,
+    stimulus_axis,
+)
 from feargen.analysis.figures.style import (
     CUES,
     INK,
@@ -60,7 +67,7 @@ def plot_gradients(inputs: Source | GradientResults, *, within: str | None = Non
             _draw_line(axes, line["position"] + dodge(names.index(name), len(names), 0.07), line, look.line)
         stimuli = dict(zip(means["position"], map(literal, means["stimulus"]), strict=True))
         name_positions(axes, stimuli, 16 if len(panels) == 1 else 5)
-        axes.set(title=literal(f"{within} {level}", 28) if level else "", xlabel=_stimulus_axis(stimuli))
+        axes.set(title=literal(f"{within} {level}", 28) if level else "", xlabel=stimulus_axis(stimuli))
     _finish(figure, results)
     legend_above(figure)
     return figure
@@ -154,11 +161,6 @@ def _chosen(results: GradientResults, within: str | None, wanted: pd.Series) -> 
         raise FeargenError(f"These results are not split by '{within}'. Their factors: {known}.")
     means = results.means[wanted & (results.means["factor"] == factor)]
     return means[means["group"] != ""] if (means["group"] != "").any() else means
-
-
-def _stimulus_axis(names: dict[float, str]) -> str:
-    """Stimuli go by their own names where the data have any."""
-    return STEPS if all(name[0] in "+−" or name.startswith("CS") for name in names.values()) else "Stimulus"
 
 
 def _group_name(means: pd.DataFrame, group: str) -> str:

@@ -6,6 +6,7 @@ from collections.abc import Iterable, Sequence
 from typing import Any
 
 import numpy as np
+import pandas as pd
 from matplotlib.figure import Figure
 
 from feargen.analysis.figures.fits import chosen_people, looks
@@ -92,20 +93,24 @@ def plot_person_rates(*fits: MixtureFit, people: Iterable[str] | None = None) ->
 @styled
 def plot_effects(*fits: MixtureFit) -> Figure:
     """Covariate effects with 95% credible intervals, for fits that share a formula."""
-    styles, effects = looks(fits), fits[0].effects
+    styles, effects = looks(fits), pd.concat([fit.effects for fit in fits])
     if effects.empty:
         raise TooLittleDataError("This fit has no covariates, so there are no effects to draw.")
-    units = {unit: len(rows) for unit, rows in effects.groupby("unit", sort=False)}
-    height_in = 0.4 + 0.55 * len(units) + 0.3 * len(effects)
-    figure, panels = new_figure(height_in, len(units), height_ratios=[size + 0.2 for size in units.values()])
-    for (axes,), unit in zip(panels, units, strict=True):
+    # The published model has no perceptual weight, and so fewer rows.
+    key = ["outcome", "covariate", "contrast"]
+    units = dict(iter(effects.drop_duplicates(key).groupby("unit", sort=False)))
+    sizes = [len(rows) for rows in units.values()]
+    height_in = 0.4 + 0.55 * len(units) + 0.3 * sum(sizes)
+    figure, panels = new_figure(height_in, len(units), height_ratios=[size + 0.2 for size in sizes])
+    words = {name: label for fit in fits for name, label in fit.labels.items()}
+    for (axes,), (unit, shown) in zip(panels, units.items(), strict=True):
         for index, (fit, look) in enumerate(zip(fits, styles, strict=True)):
-            rows = fit.effects[fit.effects["unit"] == unit]
+            rows = shown[key].merge(fit.effects, how="left")
             places = np.arange(len(rows)) + dodge(index, len(fits), 0.3)
             draw_intervals(axes, places, rows["mean"], rows["lower_95"], rows["upper_95"], look)
         labels = [
-            f"{fit.labels[row.outcome]}\n{literal(row.covariate)}: {literal(row.contrast, 30)}"
-            for row in rows.itertuples()
+            f"{words[row.outcome]}\n{literal(row.covariate)}: {literal(row.contrast, 30)}"
+            for row in shown.itertuples()
         ]
         name_rows(axes, labels)
         axes.axvline(NO_EFFECT[unit], color=MUTED, linestyle=":", linewidth=1)

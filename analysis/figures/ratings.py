@@ -64,6 +64,11 @@ def sparse_positions(names: dict[float, str], most: float) -> dict[float, str]:
     return dict(sorted(kept.items()))
 
 
+def stimulus_axis(names: dict[float, str]) -> str:
+    """Stimuli go by their own names where the data have any."""
+    return STEPS if all(name[0] in "+−" or name.startswith("CS") for name in names.values()) else "Stimulus"
+
+
 def name_positions(axes: Any, names: dict[float, str], most: int) -> None:
     shown = sparse_positions(names, most)
     axes.set_xticks(list(shown), list(shown.values()))

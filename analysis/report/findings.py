@@ -174,7 +174,9 @@ class OutcomeFindings:
     def _mixed_model_terms(self, wanted: Callable[[set[str]], bool]) -> list[str]:
         tests = shown_model_tests(self.results).to_dict("records")
         chosen = [test for test in tests if wanted(set(test["term"].split(":")))]
-        return clear_labels(chosen, "{} in a mixed model")
+        # Model 1 gives everyone one slope, which makes it too sure, so it is named last.
+        clear = sorted(filter(is_clear, chosen), key=lambda test: -test["model"])
+        return [f"{test['label']} in mixed Model {test['model']}" for test in clear]
 
     def _within_of(self, test: Test) -> set[str]:
         return set(test["effect"].split(":")) & set(self.results.within)

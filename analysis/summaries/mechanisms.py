@@ -50,8 +50,7 @@ def group_curves(fit: MixtureFit | GroupCurves) -> GroupCurves:
 
 
 def _learning_curves(fit: MixtureFit) -> dict[str, pd.DataFrame]:
-    strengths = fit.predictor.strengths()
-    return ratings.acquisition_curves(strengths.assign(expectancy=strengths["strength"]))
+    return ratings.acquisition_curves(fit.data.table.assign(expectancy=fit.predictor.strengths()["strength"]))
 
 
 def _similarity_as_perceived(fit: MixtureFit, decays: pd.Series) -> pd.Series:

@@ -21,12 +21,13 @@ def mean_intervals(by_person: pd.DataFrame) -> pd.DataFrame:
 def acquisition_curves(trials: pd.DataFrame) -> dict[str, pd.DataFrame]:
     """For each CS, expectancies by person (rows) and by how often it has been shown (columns)."""
     rows = trials[(trials["phase"] == ACQUISITION) & trials["role"].isin([CS_PLUS, CS_MINUS])]
-    rows = rows.assign(presentation=rows.groupby(["participant", "role"]).cumcount() + 1)
+    cue = [name for name in ("participant", "session", "pair", "role") if name in rows]
+    rows = rows.assign(presentation=rows.groupby(cue).cumcount() + 1)
     rows = rows.dropna(subset="expectancy")
     if rows.empty:
         raise TooLittleDataError("These data have no ratings from an acquisition phase.")
     return {
-        str(role): own.pivot(index="participant", columns="presentation", values="expectancy")
+        str(role): own.pivot_table(index="participant", columns="presentation", values="expectancy")
         for role, own in rows.groupby("role")
     }
 

@@ -123,7 +123,7 @@ def erase_leftovers(out: Path) -> None:
         shutil.rmtree(leftover, ignore_errors=True)
 
 
-def check_replaceable(out: Path | str, names: Iterable[str], result: str | None = None) -> None:
+def check_replaceable(out: Path | str, names: Iterable[str], result: str) -> None:
     """Refuse if `out` is a file, or holds one of these files that is not as the last `result` wrote it."""
     out = Path(out)
     if file := next((path for path in (out, *out.parents) if path.is_file()), None):
@@ -138,7 +138,7 @@ def check_replaceable(out: Path | str, names: Iterable[str], result: str | None 
     }
     if foreign := [name for name in present if name not in writers]:
         why = f"{name_some(foreign)}, which feargen did not write or which changed since"
-    elif others := [name for name in present if result and writers[name] != result]:
+    elif others := [name for name in present if writers[name] != result]:
         why = f"the {name_some(others)} of another command ({writers[others[0]]})"
     else:
         return

@@ -55,7 +55,7 @@ def test_findings_name_the_tilt_the_factor_and_the_outcome_without_a_gradient(ti
 
 
 def test_no_clear_difference_names_the_tests_that_find_one(tilted):
-    assert "such as group × stimulus in the ANOVA, blend the aspects" in tilted.findings["Group"]
+    assert "such as group × stimulus in the ANOVA, do not hold the aspects apart" in tilted.findings["Group"]
 
 
 def test_a_difference_that_is_no_level_width_or_tilt_is_not_denied(tmp_path, monkeypatch):

@@ -114,6 +114,12 @@ def test_covariate_effects_are_named_and_drawn(hostile, tmp_path, monkeypatch):
         draws=replace(fit.draws, population=population),
     )
     assert text_faults(figures.plot_effects(fit)) == []
+    fewer = replace(fit, data=replace(fit.data, spec=fit.spec.with_covariates(1, ("lambda",))))
+    panels = figures.plot_effects(fewer, fit).axes
+    assert [axes.get_yticklabels()[0].get_text().split("\n")[0] for axes in panels] == [
+        "Generalization rate",
+        "Learning rate",
+    ]
     monkeypatch.setattr(writing, "report_figures", lambda *_: {})
     monkeypatch.setattr(type(fit), "write_into", lambda *_: None)
     with_effects = replace(hostile.analysis.mixtures, effect_fits={"paper": fit})

@@ -141,7 +141,7 @@ def _print_withdrawal(done: "Withdrawal") -> None:
         for path in done.copies:
             typer.echo(f"  {path}")
     if done.outputs:
-        typer.echo("These results still hold their data. Make them again, or delete them:")
+        typer.echo("These results hold someone with this ID. Make those of this study again, or delete them:")
         for folder, names in done.outputs.items():
             typer.echo(f"  {folder}: {name_some(names)}")
     else:
