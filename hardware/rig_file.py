@@ -274,5 +274,7 @@ def _complain(key: str, problem: ErrorDetails) -> str | None:
         "port.driver": "is missing; choose the one for your box from: feargen rig list",
         "stimulator.line": "is missing; give the line that is wired to the stimulator's trigger input",
         "stimulator.ceiling_ma": "is missing; give the highest current that your ethics approval allows",
+        "startle": 'is missing; add [startle], with source = "none" if the study has no probes',
+        "startle.source": 'is missing; give "line", "sound" or, if the study has no probes, "none"',
         "sound.speaker": "is missing; find its name with: feargen rig list",
     }.get(key)

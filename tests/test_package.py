@@ -10,6 +10,7 @@ ROOT = Path(__file__).resolve().parents[1]
 PARTS = ("analysis", "experiment", "hardware", "protocols", "stimuli")
 
 
+@pytest.mark.linux
 def test_a_wheel_from_a_clone_without_links_holds_every_file(tmp_path):
     if not shutil.which("uv"):
         pytest.skip("uv is not on the path")

@@ -70,6 +70,7 @@ def test_settings_pasted_with_no_break_spaces_give_the_same_rig(tmp_path):
             "startle.speaker differ",
         ),
         ({"sound": {"volume": 0.2}}, "sound.speaker is missing"),
+        ({"startle": None}, 'add [startle], with source = "none"'),
         ({"text": {"fonts": "a.ttf"}}, "text.fonts must be a list"),
     ],
 )

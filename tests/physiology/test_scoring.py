@@ -193,6 +193,7 @@ def test_people_who_are_left_out_are_not_scored(study, how, tmp_path):
     assert not any("sim002" in path.read_text("utf-8") for path in (tmp_path / "out").glob("[!.]*"))
 
 
+@pytest.mark.linux
 def test_corrections_made_on_the_page_survive_rescoring(study, tmp_path):
     (study / "corrections.csv").write_text(f"{HEADER}sim001,1,4,startle,none,,,</script> é\n", "utf-8")
     before = score_one(study, tmp_path / "out").trials

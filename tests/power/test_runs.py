@@ -133,7 +133,7 @@ def test_a_users_own_file_is_refused_before_the_work(tmp_path):
     assert [path.name for path in tmp_path.iterdir()] == ["power.csv"]
 
 
-@pytest.mark.skipif(os.name == "nt", reason="sends Ctrl-C to a POSIX process group")
+@pytest.mark.linux  # It sends Ctrl-C to a POSIX process group.
 def test_ctrl_c_leaves_no_process_and_the_run_resumes(local, tmp_path):
     command = [sys.executable, "-m", "feargen", "power", PROTOCOL, "--out", tmp_path, "--cores", "2"]
     with psutil.Popen(

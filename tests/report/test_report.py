@@ -20,6 +20,7 @@ from tests.report.conftest import HOSTILE_IDS, Written
 from tests.report.looking import drawn_texts, opened, text_faults
 
 
+@pytest.mark.linux
 def test_the_page_opens_offline_and_ids_stay_text(hostile):
     with opened(hostile.folder / "report.html") as (browser_page, events):
         ids = browser_page.locator("#table-labels tbody td:first-child").all_text_contents()

@@ -55,10 +55,12 @@ def validator_errors(folder, cache):
     ]
 
 
+@pytest.mark.linux
 def test_the_official_validator_finds_no_error(bids, tmp_path):
     assert validator_errors(bids, tmp_path) == []
 
 
+@pytest.mark.linux
 def test_a_table_gives_valid_ratings_without_its_text(data, tmp_path):
     trials = read_trials(data).assign(remark="Mrs Peeters", stimulus="peeters.jpg")
     trials["participant"] = trials["participant"].replace({"P1": "../x", "P2": "<é>"})
@@ -133,6 +135,7 @@ def test_an_export_never_shares_a_folder_with_the_sessions(tmp_path, out):
     assert [path.name for path in tmp_path.rglob("*")] == ["data", "A.h5"]
 
 
+@pytest.mark.linux
 def test_sessions_get_folders_and_other_designs_their_own_events_and_columns(tmp_path):
     changes = {
         "phase.1.session": [1, 2],
