@@ -20,13 +20,13 @@ class Dial:
 
     @classmethod
     def establish(cls, console: Console, by_rig: str | None, before: str | None) -> "Dial":
-        """Take the rig file's word or else ask, and question any change from the run `before`."""
+        """Take the rig file's word or else ask, and question any change from how it stood `before`."""
         while True:
             switch = by_rig or _ask_switch(console)
             if before is None or cls(before)._factor == cls(switch)._factor:
                 return cls(switch)
             text = (
-                f"Earlier in this session the range switch was {_POSITIONS[before]}, and now it is said to "
+                f"Last time the range switch was {_POSITIONS[before]}, and now it is said to "
                 f"be {_POSITIONS[switch]}. If that is wrong, every level will be TENFOLD off.\n\n"
                 "Look at it. Type “changed” if it really was changed. "
                 + (

@@ -59,7 +59,7 @@ def run_engine(
         )
         ending, detail = Ending.FAULT, ""
         try:
-            _start(station, earlier)
+            _start(station)
             Procedure(station, trials, earlier).run()
             ending = Ending.COMPLETED
         except Stopped as stop:
@@ -92,11 +92,11 @@ def _confirm_output_off(console: Console, earlier: Session | None) -> None:
     console.confirm(OperatorPage("output_off", f"{text}Then type “off”.", expected="off"))
 
 
-def _start(station: Station, earlier: Session | None) -> None:
+def _start(station: Station) -> None:
     rig, console = station.rig, station.console
     station.show_progress()
     if station.uses_stimulator:
-        _enable_output(station, earlier)
+        _enable_output(station)
     else:
         text = "This session has no shocks. Leave any stimulator OFF, and start the recorder if there is one."
         console.ask(OperatorPage("start", text, (Choice("start", "Begin"),)))
@@ -109,12 +109,10 @@ def _start(station: Station, earlier: Session | None) -> None:
         station.note("range", detail=station.dial.switch)
 
 
-def _enable_output(station: Station, earlier: Session | None) -> None:
+def _enable_output(station: Station) -> None:
     rig, console = station.rig, station.console
-    ranges = earlier.events["detail"][earlier.events["kind"] == "range"].tolist() if earlier else []
-    station.dial = Dial.establish(
-        console, rig.settings.stimulator.range_switch, ranges[-1] if ranges else None
-    )
+    before = station.log.so_far().last_range
+    station.dial = Dial.establish(console, rig.settings.stimulator.range_switch, before)
     request = (
         f"The trigger lines are low. {station.dial.check}Turn the dial to zero, set the pulse width to "
         f"{station.protocol.shock.pulse_width_ms:g} ms, and start the recorder.\n\n"

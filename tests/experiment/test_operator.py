@@ -20,6 +20,7 @@ from feargen.experiment.terminal import Terminal
 from feargen.protocols import load_protocol
 from feargen.session_file import read_session
 from feargen.study.sequence import carried_level_ma
+from tests.experiment import bench as bench_module
 from tests.experiment.bench import Bench, topic
 from tests.experiment.test_engine import during, first_shocked
 from tests.hardware.emulators import FakeRecorder, FakeSpeaker, make_rig
@@ -196,6 +197,15 @@ def test_a_resume_questions_another_range_than_before(make):
     (page,) = pages(bench, "range_changed")
     assert "was at ×10, and now it is said to be at ×1." in page
     assert session.events["detail"][session.events["kind"] == "range"].tolist() == ["x10", "x10"]
+
+
+def test_a_later_day_questions_another_range_than_the_first(make, monkeypatch):
+    made = bench_module.make_header
+    monkeypatch.setattr(bench_module, "make_header", lambda *a: replace(made(*a), earlier_range="x10"))
+    script = answering(range_switch=["one", "ten"], range_changed=["back"], pain=[8])
+    bench = make(script=script, stimulator={"range_switch": None})
+    assert bench.run().last_range == "x10"
+    assert len(pages(bench, "range_changed")) == 1
 
 
 def test_a_train_that_is_cut_short_is_pointed_out(make):

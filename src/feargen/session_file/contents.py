@@ -148,6 +148,7 @@ class Header:
     sessions: int = 1
     learning_continues: bool = True
     carried_level_ma: float | None = None
+    earlier_range: str | None = None
     outcome: str = "shock"
     sound_s: float | None = None
     dimension: str = "diameter"
@@ -263,6 +264,12 @@ class Session:
     def mock_hardware(self) -> bool:
         """Whether any run had the mock port, which delivers no shock."""
         return any(run.setup.mock_hardware for run in self.runs)
+
+    @property
+    def last_range(self) -> str | None:
+        """Where the stimulator's range switch last stood for this person, in this session or before it."""
+        ranges = self.events["detail"][self.events["kind"] == "range"].tolist()
+        return ranges[-1] if ranges else self.header.earlier_range
 
     @property
     def level_ma(self) -> float | None:

@@ -106,6 +106,7 @@ def run_session(
             arm = reserved.enter_context(reserved_arm(out, protocol, participant, stratum, arm))
         schedule = make_schedule(protocol, _drawn(seed), arm, len(before) + 1)
         header = make_header(protocol, schedule, participant, carried_level_ma(protocol, before))
+        header = replace(header, earlier_range=before[-1].last_range if before else None)
         path = session_path(out, participant, schedule.session)
         others, _ = try_sessions(find_sessions(out))
         with open_console(settings, protocol, banner=_mock_banner(settings), header=header) as console:
