@@ -137,7 +137,9 @@ class _Conversion:
             self.sources["phase"],
             meanings(PHASES, self.mapping.phases),
             f"this is not a phase ({name_some(PHASES)}). Correct it, or list it under one of those in the "
-            "[phases] of a mapping file. Rows that are no trials go under `ignore` there.",
+            '[phases] of a mapping file, as in acquisition = "Learning". The column has '
+            f"{name_some(self.sheet.distinct(self.sources['phase'])[1])}. Rows that are no trials go under "
+            "`ignore` there.",
         )
 
     def _physical(self, sheet: Sheet) -> np.ndarray:

@@ -205,6 +205,8 @@ class _Draft:
                 lines.append(f"{ours} = {_quoted(self.found[ours])}  # {what}")
             elif ours == "trial":
                 lines.append("trial = []  # the rows are taken to be in the order of the trials")
+            elif ours == "shock" and not self.wide:
+                lines += _to_fill("the column of shocks, if any. The mixture model needs it.", 'shock = "?"')
             elif ours in (*_OPTIONAL, "phase"):
                 lines += [] if self.wide else [f'# {ours} = "?"  # {what}, if there is a column']
             elif not self.wide:

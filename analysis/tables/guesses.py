@@ -27,7 +27,7 @@ USUAL_COLUMNS = {
 USUAL_PHASES = dict(
     zip(
         PHASES,
-        ["hab|pre", "prac", "acq|cond|train", "re-?acq", "gen|test", "ext", "rein", "rec"],
+        ["hab|pre", "prac", "acq|cond|train|learn", "re-?acq", "gen|test", "ext", "rein", "rec"],
         strict=True,
     )
 )
@@ -55,6 +55,12 @@ def guess_file_name(paths: list[Path], first: Sheet) -> str | None:
 
 
 def guess_column(sheet: Sheet, ours: str) -> list[str]:
-    usual = map(name_key, USUAL_COLUMNS[ours][1].split())
-    columns = (column for name in usual for column in sheet.others([]) if name_key(column) == name)
+    usual, names = [name_key(name) for name in USUAL_COLUMNS[ours][1].split()], sheet.others([])
+    columns = [column for name in usual for column in names if name_key(column) == name]
+    if ours in ("physical", "shock"):  # Such as "Diameter (mm)" and "Shock given".
+        columns += [column for name in usual for column in names if name_key(column.split()[0]) == name]
+    if ours == "phase" and not columns:
+        is_phase = re.compile("|".join(USUAL_PHASES.values())).match
+        labels = {column: set(sheet.keys(column)) - {""} for column in names}
+        columns = [c for c, own in labels.items() if len(own) > 1 and all(map(is_phase, own))]
     return [column for column in columns if not sheet.empty(column).all()][:1]
