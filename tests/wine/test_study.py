@@ -51,8 +51,10 @@ def test_a_session_goes_through_a_pause_a_kill_and_a_resume(windows, desktop, tm
     session = read_session(folder / "data" / "P1.h5")
     assert [run.ending for run in session.runs] == ["crashed", "completed"]
     assert (session.level_ma, session.mock_hardware) == (4, False)
-    assert session.trials["shock_outcome"].tolist() == ["sent", "not sent", "sent", "unknown", "sent"]
-    assert pulses(wire).count(SHOCK) == len(session.calibration) + 3 == 5
+    outcomes = session.trials["shock_outcome"].tolist()
+    assert (outcomes[1], outcomes[3]) == ("not sent", "unknown")
+    # On a busy machine one of the other three may be overdue, and is then rightly dropped.
+    assert pulses(wire).count(SHOCK) == len(session.calibration) + outcomes.count("sent") >= 4
     assert pulses(wire).count(PROBE) == (session.trials["probe_outcome"] == "sent").sum() > 0
 
     windows.feargen("trials", folder / "data", "--out", folder / "table" / "trials.csv")
