@@ -21,7 +21,10 @@ USUAL_COLUMNS = {
     "physical": ("the stimulus's value, or its name", "physical size diameter morph orientation x value"),
     "perceived": ("the person's estimate of that value", "perceived estimate seen sizeestimate"),
     "expectancy": ("the rating", "expectancy usexpectancy expect rating response resp y"),
-    "shock": ("whether the outcome was delivered", "shock us ucs reinforced reinforcement shocked"),
+    "shock": (
+        "whether the outcome was delivered",
+        "shock us ucs reinforced reinforcement shocked shockgiven",
+    ),
     "arm": ("the counterbalancing arm", "arm counterbalance counterbalancing cb"),
 }
 USUAL_PHASES = dict(
@@ -32,6 +35,7 @@ USUAL_PHASES = dict(
     )
 )
 USUAL_ROLES = {"CS+": r"cs_?(\+|p|plus)(\.\w+)?", "CS-": r"cs_?(-|m|min|minus)(\.\w+)?"}
+_UNIT = re.compile(r"\(.*\)$")  # As in "Diameter (mm)".
 PSYCHOPY_ANSWER = re.compile(r".+\.(response|rating|keys)")
 
 
@@ -56,9 +60,7 @@ def guess_file_name(paths: list[Path], first: Sheet) -> str | None:
 
 def guess_column(sheet: Sheet, ours: str) -> list[str]:
     usual, names = [name_key(name) for name in USUAL_COLUMNS[ours][1].split()], sheet.others([])
-    columns = [column for name in usual for column in names if name_key(column) == name]
-    if ours in ("physical", "shock"):  # Such as "Diameter (mm)" and "Shock given".
-        columns += [column for name in usual for column in names if name_key(column.split()[0]) == name]
+    columns = [column for name in usual for column in names if name_key(_UNIT.sub("", column)) == name]
     if ours == "phase" and not columns:
         is_phase = re.compile("|".join(USUAL_PHASES.values())).match
         labels = {column: set(sheet.keys(column)) - {""} for column in names}
