@@ -42,7 +42,7 @@ def draw_values(
         drawn = quantile(
             parameter.family, first, second, ranges[..., 0], ranges[..., 1], rng.random(groups.shape)
         )
-        values[parameter.name] = np.where(has, drawn, 0)
+        values[parameter.name] = np.where(has, drawn, values[parameter.name])
     return groups, np.array(list(values.values()), float)
 
 

@@ -107,6 +107,6 @@ def split_half_agreement(
         correlations = (
             medians[0].rank().corrwith(medians[1].rank()).rename(lambda name: name.removesuffix("_median"))
         )
-    free = [parameter.name for parameter in fit.spec.person_parameters() if parameter.name in _COMPARED]
+    free = [name for name in _COMPARED if name in fit.spec.holders]
     correlations = correlations[free] if learners.sum() > 2 else pd.Series(np.nan, free)
     return Agreement(people.reset_index(), correlations, run_length, first.converged and second.converged)

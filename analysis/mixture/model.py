@@ -12,7 +12,7 @@ from feargen.analysis.mixture.data import ModelData
 from feargen.analysis.mixture.kernel import equations as eq
 from feargen.analysis.mixture.kernel import families
 from feargen.analysis.mixture.links import above_person, shares_by_person
-from feargen.analysis.mixture.parameters import PARAMETERS, PersonParameter
+from feargen.analysis.mixture.parameters import NON_LEARNER_BASELINE, PARAMETERS, PersonParameter
 from feargen.analysis.mixture.responses import Responses
 from feargen.analysis.mixture.spec import ModelSpec
 
@@ -42,7 +42,7 @@ def prior_model(spec: ModelSpec, covariates: np.ndarray) -> pm.Model:
                         suffix = (
                             member.decay.name if parameter.name == "lambda" and member.decay else member.name
                         )
-                        name = f"{parameter.name}_{suffix if cut else 'free'}"
+                        name = f"{parameter.name}_{suffix if cut or parameter == NON_LEARNER_BASELINE else 'free'}"
                         variables[cut] = _person(name, parameter, *above, cut)
                     by_group[parameter.name][index] = variables[cut]
         for name, values in by_group.items():

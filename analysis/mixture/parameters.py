@@ -1,7 +1,7 @@
 """The table of parameters. The PyMC model, the sampler, the simulator, power and the output all read it."""
 
 import math
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from typing import Literal
 
 from feargen.analysis.mixture.kernel import families
@@ -127,7 +127,8 @@ PERSON_PARAMETERS = (
         families.NORMAL,
         (
             PopulationParameter(
-                "w0_mu", "Mean baseline", _ANY, prior("Normal", mu=0, sigma=10), -1.2, robust_typical=-0.25
+                "w0_mu", "Mean baseline", _ANY,
+                prior("Normal", mu=0, sigma=10), -1.2, prior("Normal", mu=-0.5, sigma=1.5), -0.25,
             ),
             PopulationParameter(
                 "w0_sigma", "Spread of baselines", _POSITIVE, _HALF_CAUCHY, 1.5, _log_normal(0, 0.6), 0.6
@@ -206,6 +207,20 @@ PERSON_PARAMETERS = (
     ),
 )
 
+# A non-learner's w0 is their mean rating, and a learner's only where they start. In the robust model the two
+# have populations of their own, which helps to tell a non-learner from a learner at an end of the scale.
+NON_LEARNER_BASELINE = replace(
+    next(parameter for parameter in PERSON_PARAMETERS if parameter.name == "w0"),
+    population=(
+        PopulationParameter(
+            "w0_non_learner_mu", "Mean baseline of non-learners", _ANY, prior("Normal", mu=0, sigma=1), 0.0
+        ),
+        PopulationParameter(
+            "w0_non_learner_sigma", "Spread of non-learners' baselines", _POSITIVE, _log_normal(0.3, 0.75), 0.8
+        ),
+    ),
+)
+
 # The published model has no σ for each person, but one for each of these.
 SHARED_NOISES = (
     PopulationParameter(
@@ -229,6 +244,7 @@ POPULATION_PARAMETERS = {
     for each in (
         SHARES,
         *(each for parameter in PERSON_PARAMETERS for each in parameter.population),
+        *NON_LEARNER_BASELINE.population,
         *SHARED_NOISES,
         SHARE_EFFECT,
         *(parameter.effect for parameter in PERSON_PARAMETERS if parameter.effect),

@@ -102,11 +102,11 @@ def fit_retest(
         separate = StudyRecord(trials.assign(participant=names).drop(columns="occasion"), people=design)
         fit = fit_record(separate, replace(checked, formula=formula), progress)
     changes, reliability = [], []
-    for parameter in fit.spec.person_parameters() if fit.converged else []:
-        means, variances = _estimates(fit, parameter.name, groups)
-        reliability += _reliability(means, groups, parameter.name)
-        if parameter.name in _UNITS:
-            changes += _changes(means, variances, groups, parameter.name)
+    for name in fit.spec.holders if fit.converged else []:
+        means, variances = _estimates(fit, name, groups)
+        reliability += _reliability(means, groups, name)
+        if name in _UNITS:
+            changes += _changes(means, variances, groups, name)
     return Retest(
         pd.DataFrame(changes, columns=_CHANGE_COLUMNS),
         pd.DataFrame(reliability, columns=["parameter", "people", "icc", "lower_95", "upper_95"]),
@@ -146,10 +146,7 @@ def _twice_tested(record: StudyRecord, group: str | None) -> tuple[pd.DataFrame,
 
 def _estimates(fit: MixtureFit, name: str, groups: pd.Series) -> tuple[pd.DataFrame, pd.DataFrame]:
     """Posterior means and variances by person and occasion, where the parameter can be measured."""
-    parameter = next(each for each in fit.spec.person_parameters() if each.name == name)
-    has = np.array([parameter in fit.spec.person_parameters(each) for each in fit.spec.groups])[
-        fit.draws.groups
-    ]
+    has = np.array(fit.spec.holders[name])[fit.draws.groups]
     values = np.ma.array(fit.person_draws(name), mask=~has)
     values = np.ma.log(values) if name in ("lambda", "w1", "sigma", "carry_over") else values
     measured = (has.mean(axis=(0, 1)) > 0.5).reshape(-1, 2).all(axis=1)

@@ -3,6 +3,7 @@
 import math
 from collections.abc import Iterable, Mapping
 from dataclasses import dataclass, replace
+from functools import cached_property
 from pathlib import Path
 from typing import Any
 
@@ -10,6 +11,7 @@ from feargen.analysis.mixture import groups
 from feargen.analysis.mixture.groups import LatentGroup
 from feargen.analysis.mixture.options import EFFECT_TARGETS, FitOptions
 from feargen.analysis.mixture.parameters import (
+    NON_LEARNER_BASELINE,
     PERSON_PARAMETERS,
     POPULATION_PARAMETERS,
     SHARE_EFFECT,
@@ -76,15 +78,30 @@ class ModelSpec:
         return float(f"{exact:.3g}")  # The paper rounds it to 0.0052.
 
     def person_parameters(self, group: LatentGroup | None = None) -> list[PersonParameter]:
-        """The free parameters of a group's members, or of anyone."""
+        """The free parameters of a group's members, or of anyone. w0 may stand twice, with two populations."""
+        if group is None:
+            by_group = [self.person_parameters(each) for each in self.groups]
+            return [
+                each
+                for each in (*PERSON_PARAMETERS, NON_LEARNER_BASELINE)
+                if any(each in own for own in by_group)
+            ]
         absent = {"alpha": not self.variant.learning, "perceptual_weight": not self.perceives}
         return [
-            parameter
+            NON_LEARNER_BASELINE
+            if parameter.name == "w0" and self.variant.robust and not group.learns
+            else parameter
             for parameter in PERSON_PARAMETERS
             if (self.variant.robust or not parameter.robust_only)
-            and (group is None or group.learns or not parameter.learners_only)
+            and (group.learns or not parameter.learners_only)
             and not absent.get(parameter.name)
         ]
+
+    @property
+    def holders(self) -> dict[str, list[bool]]:
+        """For each free person parameter's name, which groups have it."""
+        names = [[each.name for each in self.person_parameters(group)] for group in self.groups]
+        return {each.name: [each.name in own for own in names] for each in self.person_parameters()}
 
     @property
     def shared_noises(self) -> list[PopulationParameter]:
@@ -101,7 +118,7 @@ class ModelSpec:
         people = [[*each.population, *acting(each.effect)] for each in self.person_parameters()]
         return [*people, *([noise] for noise in self.shared_noises), [SHARES, *acting(SHARE_EFFECT)]]
 
-    @property
+    @cached_property
     def shapes(self) -> dict[str, tuple[int, ...]]:
         """Every population parameter, with its axes: covariate columns, then groups."""
         return {

@@ -115,9 +115,8 @@ def _allocation(fit: MixtureFit, true_groups: pd.Series) -> Rows:
 def _person_recovery(fit: MixtureFit, truth: pd.DataFrame) -> Rows:
     """For each parameter, how well it is estimated in the people who have it."""
     rows = []
-    for parameter in fit.spec.person_parameters():
-        name = parameter.name
-        having = [group.name for group in fit.spec.groups if parameter in fit.spec.person_parameters(group)]
+    for name, holds in fit.spec.holders.items():
+        having = np.array(fit.spec.group_names)[holds]
         true = truth.loc[truth["true_group"].isin(having), f"true_{name}"]
         estimates = fit.participants.set_index("participant").loc[true.index]
         mean, lower, upper = (estimates[f"{name}_{part}"] for part in ("mean", "lower_95", "upper_95"))

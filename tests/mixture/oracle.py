@@ -65,7 +65,7 @@ def robust_log_likelihood(rows, person, levels_off=False, **variant):
     for row, drive in drives(rows, person, robust=True, **variant):
         carried, session = carried if row.session == session else 0.0, row.session
         if drive is not None and not np.isnan(row.expectancy):
-            drive = drive / np.sqrt(1 + (drive / 3) ** 2) if levels_off else drive
+            drive = drive / np.sqrt(1 + (drive / 2.5) ** 2) if levels_off else drive
             edges = (
                 2 * (row.expectancy + np.array([-0.5, 0.5]) - row.scale_min) / (row.scale_max - row.scale_min)
                 - 1
@@ -91,10 +91,11 @@ def population_priors(robust):
     def log_normal(mu, sigma):
         return stats.lognorm(sigma, scale=np.exp(mu))
 
-    both = {"alpha_kappa": stats.uniform(1, 9), "w0_mu": stats.norm(0, 10)}
+    both = {"alpha_kappa": stats.uniform(1, 9)}
     if not robust:
         return both | {
             "alpha_mu": stats.uniform(),
+            "w0_mu": stats.norm(0, 10),
             "lambda_mu": stats.truncnorm(-0.1, np.inf, 0.1, 1),
             "lambda_sigma": stats.uniform(),
             "w0_sigma": stats.halfcauchy(scale=2),
@@ -105,6 +106,9 @@ def population_priors(robust):
         }
     return both | {
         "alpha_mu": stats.beta(3, 5),
+        "w0_mu": stats.norm(-0.5, 1.5),
+        "w0_non_learner_mu": stats.norm(),
+        "w0_non_learner_sigma": log_normal(0.3, 0.75),
         "lambda_mu": stats.truncnorm(-1, np.inf, 0.1, 0.1),
         "lambda_sigma": log_normal(-2.5, 0.75),
         "w0_sigma": log_normal(0, 0.6),
@@ -152,6 +156,8 @@ def _people_by_group(population, robust, rng):
     for group in GROUPS:
         decays = (0, CUT) if group == "overgeneralizer" else (CUT, np.inf)
         own = {"decay": _cut_normal(population["lambda_mu"], population["lambda_sigma"], *decays, rng)}
+        if robust and group == "non_learner":
+            own["w0"] = rng.normal(population["w0_non_learner_mu"], population["w0_non_learner_sigma"])
         if robust:
             ends = {"physical": (-np.inf, 0), "perceptual": (0, np.inf)}.get(group, (-np.inf, np.inf))
             centre = special.logit(population["perceptual_weight_median"])

@@ -69,6 +69,8 @@ def test_the_prior_check_follows_the_priors(study, tmp_path):
     assert run("prior-check", tmp_path / "trials.csv", "--out", tmp_path).exit_code == 0
     vague = pd.read_csv(tmp_path / "prior_check.csv")
     assert vague["observed"].between(vague["lower_95"], vague["upper_95"]).all()
-    high = feargen.check_priors(study, model="robust", priors={"w0_mu": {"mu": 30, "sigma": 1}})
+    high = feargen.check_priors(
+        study, model="robust", priors={name: {"mu": 30} for name in ("w0_mu", "w0_non_learner_mu")}
+    )
     assert high.table["median"].min() > 9 > vague["median"].max()
     assert high.off_scale_share == 0

@@ -18,6 +18,7 @@ from feargen.analysis.mixture.fitting import fit_record
 from feargen.analysis.mixture.forward import draw_populations
 from feargen.analysis.mixture.kernel.sweeps import constrain
 from feargen.analysis.mixture.model import full_model
+from feargen.analysis.mixture.parameters import NON_LEARNER_BASELINE
 from feargen.analysis.mixture.posterior import Posterior, by_name
 from feargen.analysis.mixture.sampler import sample
 from feargen.analysis.mixture.spec import model_spec
@@ -54,7 +55,7 @@ def two_people():
 @pytest.mark.parametrize("model", ["paper", "robust"])
 def test_without_ratings_the_posterior_is_the_prior(model):
     # Without ratings, chains would be slow to cross the vague prior of the mean baseline.
-    spec = model_spec(model, priors={"w0_mu": {"sigma": 1}})
+    spec = model_spec(model, priors={"w0_mu": {"mu": 0, "sigma": 1}})
     data = model_data(two_people().assign(expectancy=np.nan), spec)
     draws = sample(Posterior(data, np.zeros((2, 0))), LONG, 0)
     simulated = draw_populations(data.spec, 4000, np.random.default_rng(0))
@@ -74,7 +75,9 @@ def test_the_posterior_matches_brute_force_integration(model):
     table = two_people().assign(session=1)
     probabilities, means = oracle.integrate(table, model == "robust", 200_000, np.random.default_rng(0))
     assert probabilities.max() < 0.8, "the case must leave the groups in doubt"
-    fit = fit_record(StudyRecord(table), FitOptions(model, priors={"w0_mu": {"sigma": 1}}, sampling=LONG))
+    fit = fit_record(
+        StudyRecord(table), FitOptions(model, priors={"w0_mu": {"mu": 0, "sigma": 1}}, sampling=LONG)
+    )
     # Both sides have Monte Carlo error; that of the integral is about 0.01.
     assert (
         np.abs(fit.probabilities.to_numpy() - probabilities) < 3 * fit.diagnostics.group_error + 0.025
@@ -125,7 +128,8 @@ def test_the_compiled_density_is_that_of_the_pymc_model(model):
             has = np.array([parameter in spec.person_parameters(member) for member in members])
             log_slope += has * np.log(slope)
             for suffix, (lower, upper, anywhere) in RANGES[parameter.name].items():
-                if (name := f"{parameter.name}_{suffix}") in pymc_model.named_vars:
+                is_its_own = (suffix == "non_learner") == (parameter == NON_LEARNER_BASELINE)
+                if is_its_own and (name := f"{parameter.name}_{suffix}") in pymc_model.named_vars:
                     applies[name] = has & (lower < value) & (value < upper)
                     if parameter.name == "perceptual_weight":
                         applies[name] &= np.array([member.decay == groups.FLAT for member in members]) == (
@@ -152,6 +156,7 @@ AT_COORDINATE |= dict.fromkeys(
 AT_COORDINATE |= {"alpha": _logistic, "w1": lambda coordinate: (1 + np.exp(coordinate), np.exp(coordinate))}
 # The variables of a parameter: their ranges, and a value inside for people to whom they do not apply.
 RANGES = defaultdict(lambda: {"free": (-np.inf, np.inf, 0.5)})
+RANGES["w0"] |= {"non_learner": (-np.inf, np.inf, 0.5)}
 RANGES["w1"] = {"free": (1, np.inf, 2)}
 RANGES["lambda"] = {"flat": (0, 0.0052, 0.001), "steep": (0.0052, np.inf, 0.1)}
 RANGES["perceptual_weight"] |= {"physical": (-np.inf, 0, -1), "perceptual": (0, np.inf, 1)}

@@ -28,7 +28,7 @@ NOISE_SCALE = np.float32(4 / (SCALE_MAX - SCALE_MIN) * math.sqrt(3) / math.pi)
 
 _BOTTOM, _HEIGHT = np.float32(SCALE_MIN), np.float32(SCALE_MAX - SCALE_MIN)
 _SURPRISE_SCALE = np.float32(3)  # The slope of logistic noise on its rank from -1 to 1.
-_HIGHEST_DRIVE = np.float32(3)  # where ratings level off
+_HIGHEST_DRIVE = np.float32(2.5)  # where ratings level off
 _NARROWEST, _BEYOND_THE_SCALE = np.float32(1e-6), np.float32(1e6)
 
 
