@@ -42,8 +42,8 @@ def prior_model(spec: ModelSpec, covariates: np.ndarray) -> pm.Model:
                         suffix = (
                             member.decay.name if parameter.name == "lambda" and member.decay else member.name
                         )
-                        name = f"{parameter.name}_{suffix if cut or parameter == NON_LEARNER_BASELINE else 'free'}"
-                        variables[cut] = _person(name, parameter, *above, cut)
+                        suffix = suffix if cut or parameter == NON_LEARNER_BASELINE else "free"
+                        variables[cut] = _person(f"{parameter.name}_{suffix}", parameter, *above, cut)
                     by_group[parameter.name][index] = variables[cut]
         for name, values in by_group.items():
             pm.Deterministic(name, pt.stack(values)[group, np.arange(len(covariates))])

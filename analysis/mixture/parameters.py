@@ -216,7 +216,8 @@ NON_LEARNER_BASELINE = replace(
             "w0_non_learner_mu", "Mean baseline of non-learners", _ANY, prior("Normal", mu=0, sigma=1), 0.0
         ),
         PopulationParameter(
-            "w0_non_learner_sigma", "Spread of non-learners' baselines", _POSITIVE, _log_normal(0.3, 0.75), 0.8
+            "w0_non_learner_sigma", "Spread of non-learners' baselines", _POSITIVE,
+            _log_normal(0.3, 0.75), 0.8,
         ),
     ),
 )

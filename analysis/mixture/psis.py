@@ -38,6 +38,7 @@ def _fit_pareto(excesses: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
     length = excesses.shape[1]
     points = 30 + int(math.sqrt(length))
     quartile = excesses[:, [int(length / 4 + 0.5) - 1]]
+    quartile = np.where(quartile > 0, quartile, excesses.mean(axis=1, keepdims=True))  # Draws can repeat.
     grid = 1 / excesses[:, -1:] + (1 - np.sqrt(points / (np.arange(points) + 0.5))) / (3 * quartile)
     shapes = np.log1p(-grid[:, :, None] * excesses[:, None]).mean(axis=2)
     logs = length * (np.log(-grid / shapes) - shapes - 1)

@@ -78,7 +78,7 @@ class ModelSpec:
         return float(f"{exact:.3g}")  # The paper rounds it to 0.0052.
 
     def person_parameters(self, group: LatentGroup | None = None) -> list[PersonParameter]:
-        """The free parameters of a group's members, or of anyone. w0 may stand twice, with two populations."""
+        """The free parameters of a group's members, or of anyone. w0 may stand twice."""
         if group is None:
             by_group = [self.person_parameters(each) for each in self.groups]
             return [

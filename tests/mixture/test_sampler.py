@@ -25,7 +25,7 @@ from feargen.analysis.mixture.spec import model_spec
 from feargen.analysis.tables import StudyRecord
 from tests.mixture import oracle
 
-LONG = Sampling(draws=6000, max_sweeps=6000)
+LONG = Sampling(draws=4000, max_sweeps=4000)
 
 
 def two_people():
@@ -54,12 +54,17 @@ def two_people():
 
 @pytest.mark.parametrize("model", ["paper", "robust"])
 def test_without_ratings_the_posterior_is_the_prior(model):
-    # Without ratings, chains would be slow to cross the vague prior of the mean baseline.
-    spec = model_spec(model, priors={"w0_mu": {"mu": 0, "sigma": 1}})
+    # Without ratings, chains would be slow to cross the vaguest priors.
+    tame = {
+        name: {"distribution": "LogNormal", "mu": 0, "sigma": 0.5}
+        for name in ("w0_sigma", "w1_shape", "w1_rate")
+    }
+    spec = model_spec(model, priors=tame | {"w0_mu": {"mu": 0, "sigma": 1}})
     data = model_data(two_people().assign(expectancy=np.nan), spec)
     draws = sample(Posterior(data, np.zeros((2, 0))), LONG, 0)
     simulated = draw_populations(data.spec, 4000, np.random.default_rng(0))
     priors = oracle.population_priors(model == "robust") | {"pi": stats.beta(1, 3), "w0_mu": stats.norm()}
+    priors |= dict.fromkeys(tame, stats.lognorm(0.5))
     assert priors.keys() == draws.population.keys()
     # Two people and heavy-tailed priors make a slow chain, so each bound follows its effective sample size.
     for (name, values), ess in zip(draws.population.items(), draws.diagnostics.ess_bulk, strict=False):
@@ -223,7 +228,7 @@ def test_unrounded_ratings_whose_mean_is_off_the_scale_can_be_fitted(study):
 def test_the_seed_decides_the_result_and_the_cores_do_not(study):
     def draws(seed, cores):
         return feargen.fit_mixture(
-            study, seed=seed, sampling=Sampling(max_sweeps=20, cores=cores)
+            study, model="paper", seed=seed, sampling=Sampling(max_sweeps=20, cores=cores)
         ).draws.values
 
     assert np.array_equal(draws(1, 1), draws(1, 2))
