@@ -73,9 +73,7 @@ class Mixtures:
 
     @property
     def main(self) -> MixtureFit | None:
-        """The fit whose labels to use: ours, unless it has not converged or predicts clearly worse."""
-        if self.lead and self.lead_is_clear and self.lead[0] < 0:
-            return self.fits["paper"]
+        """The fit whose labels to use: ours, unless it has not converged."""
         return next(iter(self.converged), None)
 
     @property

@@ -12,7 +12,6 @@ from feargen.analysis import figures
 from feargen.analysis.figures.style import literal
 from feargen.analysis.mixture.covariates import covariate_design
 from feargen.analysis.report import drawing, mixtures, writing
-from feargen.analysis.report.wording import model_name
 from feargen.analysis.summaries.perception import summarise_perception
 from feargen.analysis.tables import read_record
 from feargen.files import unguard_text
@@ -156,13 +155,14 @@ def test_a_treatment_is_reported_by_group_with_who_moved(tmp_path, monkeypatch):
 
 def test_the_advice_follows_the_comparison_and_the_halves(hostile):
     models = hostile.analysis.mixtures
-    assert hostile.findings["Which labels"].startswith(f"Use the labels of the {model_name(models.main)}")
+    assert hostile.findings["Which labels"].startswith("Use the labels of the robust model")
     trust = hostile.table("trust").set_index("model")
     assert list(trust.index) == ["robust", "paper"]
     assert trust.loc["robust", "sure_in_both_halves"] == models.agreements["robust"].sure > 0
-    for lead, model in ((-30, "paper"), (-10, "robust"), (30, "robust")):
+    for lead, is_clear in ((-30, True), (-10, False), (30, True)):
         table = pd.DataFrame({"model": ["robust", "paper"], "elpd": [lead, 0], "se_diff_by_person": [10, 0]})
-        assert replace(models, comparison=replace(models.comparison, table=table)).main.spec.name == model
+        compared = replace(models, comparison=replace(models.comparison, table=table))
+        assert (compared.lead, compared.lead_is_clear) == ((lead, 10), is_clear)
 
 
 def test_the_page_has_no_internal_names(hostile):
