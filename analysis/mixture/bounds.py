@@ -21,8 +21,14 @@ _MEANINGS = {
         "Non-learners are steadier than this model allows, so it may call steady non-learners learners. "
         "Use the labels of the robust model."
     ),
-    ("alpha_kappa", "upper"): "Learning rates may be more alike than their estimates suggest.",
-    ("alpha_kappa", "lower"): "Learning rates may differ more than their estimates suggest.",
+    (
+        "alpha_kappa",
+        "upper",
+    ): "Learning rates may be more alike than their estimates suggest. A priors file can raise the bound.",
+    (
+        "alpha_kappa",
+        "lower",
+    ): "Learning rates may differ more than their estimates suggest. A priors file can lower the bound.",
 }
 _IN_GENERAL = "The data ask for a value beyond it, so the prior sets this estimate. Widen the prior."
 

@@ -143,7 +143,8 @@ def _check_cues(table: pd.DataFrame, spec: ModelSpec) -> None:
     cues = table[table["role"].isin(_CUES)]
     if cues["shock"].isna().all():
         raise TooLittleDataError(
-            "The mixture model needs to know which CS trials were shocked, and none says so."
+            "The mixture model needs to know which CS trials were shocked, and none says so. "
+            'Name that column as shock = "..." under [columns] in the mapping.'
         )
     if len(unknown := cues["participant"][cues["shock"].isna()]):
         who = name_some(unknown.unique())

@@ -20,7 +20,7 @@ type Map = Callable[[Callable[[int], Any], Iterable[int]], Iterable[Any]]
 _PEOPLE_AT_ONCE, _START_VARIANCE = 10, 0.5
 _SHARE_ROWS_PER_COORDINATE = 1.7
 _WIDE_VARIANCE, _WIDE_WEIGHT, _COMPONENT_FLOOR, _KIND_FLOOR = 3.0, 0.06, 0.015, 0.02
-_T_VARIANCE = 1.0
+_T_VARIANCE = 1.4  # Clipped weights understate the tails, and a chain sticks where a proposal is too narrow.
 _LEAST_LOG, _NEGLIGIBLE_LOG, _SURVEY_FLATNESS = -1e30, -12, 8
 
 

@@ -32,11 +32,14 @@ class Responses:
     @property
     def expected(self) -> np.ndarray:
         """The rating without noise, given the person's earlier ratings: θ in the published model."""
+        drives = self.paths[eq.DRIVE].astype(float)
         if self.data.trials.ordinal:
-            return self._on_scale(
-                self.paths[eq.DRIVE] + self.paths[eq.CARRIED], np.zeros(self.paths.shape[1:])
-            )
-        heights = (1 + np.tanh(self.paths[eq.DRIVE].astype(float) / 2)) / 2
+            # The inverse of the kernel's cuts, which is continuous between the points of the scale.
+            drives, bend = drives + self.paths[eq.CARRIED], 2 * self.values[eq.END_USE] - 1
+            places = (drives / (1 + np.sqrt(np.maximum(1 - bend * drives**2, 0)))).clip(-1, 1)
+        else:
+            places = np.tanh(drives / 2)
+        heights = (1 + places) / 2
         return self.data.units.from_model(eq.SCALE_MIN + (eq.SCALE_MAX - eq.SCALE_MIN) * heights)
 
     def next_ratings(self, rng: np.random.Generator) -> np.ndarray:

@@ -21,6 +21,7 @@ from feargen.text_files import known_keys, read_toml
 
 # As in Experiment 2 of Yu et al. (2023), like the typical values in the table of parameters.
 DEFAULT_SHARES = {"non_learner": 0.11, "overgeneralizer": 0.10, "physical": 0.32, "perceptual": 0.47}
+_FEWEST_LEARNERS = 5
 _SHARES_OFF_BY = 0.021  # Four shares, each rounded to two decimals.
 
 
@@ -93,14 +94,16 @@ def _from_fit(folder: Path, model: str | None) -> Population:
             f"{folder} has no readable fit.json. Give the folder that feargen fit wrote, or a TOML file."
         ) from error
     if not converged:
-        raise FeargenError(f"The fit in {folder} has not converged. Fit again with a larger --max-sweeps.")
+        raise FeargenError(
+            f"The fit in {folder.name} has not converged. Fit again with a larger --max-sweeps."
+        )
     if model not in (None, spec.name):
         raise FeargenError(
             f"{folder} holds a fit of the model {spec.name}, whose population does not suit {model}. "
             f"Leave out --model, or fit those data with --model {model}."
         )
     if absent := [name for name in spec.group_names if name not in groups]:
-        note(f"The fit in {folder} has no {' or '.join(absent)} group, so no simulated person is in it.")
+        note(f"The fit in {folder.name} has no {' or '.join(absent)} group, so no simulated person is in it.")
         spec = spec.without_perception()
     path = folder / "population.csv"
     means = read_fit_table(path, ["parameter"]).set_index("parameter")["mean"].to_dict()
@@ -108,6 +111,11 @@ def _from_fit(folder: Path, model: str | None) -> Population:
         name for name in (*_parameters(spec), *(f"pi_{name}" for name in groups)) if name not in means
     ]:
         raise FeargenError(f"{path} has no row for {missing[0]}. Run feargen fit again.")
+    if record.get("participants", math.inf) * (1 - means.get("pi_non_learner", 0)) < _FEWEST_LEARNERS:
+        note(
+            f"The fit in {folder.name} has fewer than {_FEWEST_LEARNERS} learners, so simulated learners "
+            "follow the priors more than those data."
+        )
     return _population(spec, means, units, str(path))
 
 

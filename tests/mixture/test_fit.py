@@ -132,6 +132,10 @@ def test_prediction_intervals_hold_most_ratings(robust_fit):
     rows = robust_fit.predictions.query("fitted")
     assert rows["expectancy"].between(rows["predicted_lower_95"], rows["predicted_upper_95"]).mean() > 0.94
     assert abs(rows["residual"].mean()) < 0.05
+    inside = rows.query("2 < expected < 9")
+    assert (inside["expected_lower_95"] < inside["expected"]).all()
+    assert (inside["expected"] < inside["expected_upper_95"]).all()
+    assert inside["expected"].to_numpy() == pytest.approx(inside["predicted"].to_numpy(), abs=1.5)
     assert (rows["predicted_upper_95"] - rows["predicted_lower_95"]).mean() < 4
 
 
