@@ -62,10 +62,10 @@ def test_an_unconverged_fit_gives_no_labels_and_fails(study, tmp_path):
 
 
 def test_a_short_run_goes_on_until_it_has_converged(study):
-    fit = feargen.fit_mixture(study, model="paper", sampling=Sampling(draws=200))
+    fit = feargen.fit_mixture(study, model="paper", sampling=Sampling(draws=120))
     assert fit.converged
-    assert fit.draws.sweeps > 200
-    assert fit.draws.groups.shape == (4, 200, 12)
+    assert fit.draws.sweeps > 120
+    assert fit.draws.groups.shape == (4, 120, 12)
 
 
 def test_results_come_in_the_users_units(study, paper_fit):
