@@ -1,4 +1,3 @@
-import logging
 import os
 import sys
 from pathlib import Path
@@ -25,15 +24,6 @@ def shared():
     if not folder.is_dir():
         pytest.skip(NO_SHARED)
     return folder
-
-
-@pytest.fixture(autouse=True)
-def restored_logger():
-    """The command line takes the notes for itself, which would hide them from later tests."""
-    log = logging.getLogger("feargen")
-    handlers = list(log.handlers)
-    yield
-    log.handlers, log.propagate = handlers, True
 
 
 def pytest_runtest_setup(item):
