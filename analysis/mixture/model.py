@@ -12,7 +12,7 @@ from feargen.analysis.mixture.data import ModelData
 from feargen.analysis.mixture.kernel import equations as eq
 from feargen.analysis.mixture.kernel import families
 from feargen.analysis.mixture.links import above_person, shares_by_person
-from feargen.analysis.mixture.parameters import NON_LEARNER_BASELINE, PARAMETERS, PersonParameter
+from feargen.analysis.mixture.parameters import OF_NON_LEARNERS, PARAMETERS, PersonParameter
 from feargen.analysis.mixture.responses import Responses
 from feargen.analysis.mixture.spec import ModelSpec
 
@@ -42,7 +42,7 @@ def prior_model(spec: ModelSpec, covariates: np.ndarray) -> pm.Model:
                         suffix = (
                             member.decay.name if parameter.name == "lambda" and member.decay else member.name
                         )
-                        suffix = suffix if cut or parameter == NON_LEARNER_BASELINE else "free"
+                        suffix = suffix if cut or parameter in OF_NON_LEARNERS.values() else "free"
                         variables[cut] = _person(f"{parameter.name}_{suffix}", parameter, *above, cut)
                     by_group[parameter.name][index] = variables[cut]
         for name, values in by_group.items():

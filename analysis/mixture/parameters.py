@@ -74,6 +74,10 @@ def _log_normal(mu: float, sigma: float) -> Prior:
     return prior("LogNormal", mu=mu, sigma=sigma)
 
 
+def _cut_normal(mu: float, sigma: float, **bounds: float) -> Prior:
+    return prior("TruncatedNormal", mu=mu, sigma=sigma, **bounds)
+
+
 def _uniform(lower: float, upper: float) -> Prior:
     return prior("Uniform", lower=lower, upper=upper)
 
@@ -109,8 +113,8 @@ PERSON_PARAMETERS = (
         (
             PopulationParameter(
                 "lambda_mu", "Centre of generalization rates", _ANY,
-                prior("TruncatedNormal", mu=0.1, sigma=1, lower=0), 0.03,
-                prior("TruncatedNormal", mu=0.1, sigma=0.1, lower=0), 0.035, "per distance",
+                _cut_normal(0.1, 1, lower=0), 0.03,
+                _cut_normal(0.1, 0.1, lower=0), 0.035, "per distance",
             ),
             PopulationParameter(
                 "lambda_sigma", "Spread of generalization rates", _POSITIVE,
@@ -169,7 +173,7 @@ PERSON_PARAMETERS = (
         _median_and_spread(
             "perceptual_weight", "perceptual weight", _SHARE,
             prior("Beta", alpha=4, beta=4),
-            prior("TruncatedNormal", mu=1.5, sigma=0.5, lower=0.5, upper=3), (0.45, 1.3),
+            _cut_normal(1.5, 0.5, lower=0.5, upper=3), (0.45, 1.3),
         ),
         robust_only=True,
         effect=_effect("perceptual_weight", "perceptual weight"),
@@ -180,7 +184,7 @@ PERSON_PARAMETERS = (
         families.LOGIT_NORMAL,
         _median_and_spread(
             "safety_rate", "safety learning rate", _SHARE,
-            prior("TruncatedNormal", mu=0, sigma=0.15, lower=0.002, upper=0.9), _log_normal(0.4, 0.2),
+            _cut_normal(0, 0.15, lower=0.002, upper=0.9), _cut_normal(1.5, 0.4, lower=1.2),
             (0.07, 2.0),
         ),
         starts=(-7.5, -3.5, 0.5), splits=(-6.0, -1.0), robust_only=True,
@@ -191,7 +195,7 @@ PERSON_PARAMETERS = (
         families.LOGIT_NORMAL,
         _median_and_spread(
             "end_use", "use of the scale's ends", _SHARE,
-            prior("Beta", alpha=2, beta=2), _log_normal(0.2, 0.4), (0.3, 1.3),
+            prior("Beta", alpha=2, beta=2), _cut_normal(1.2, 0.5, lower=0.4), (0.3, 1.3),
         ),
         learners_only=False, robust_only=True,
     ),
@@ -201,26 +205,37 @@ PERSON_PARAMETERS = (
         families.LOG_NORMAL,  # Below 0, ratings would feed back on each other without limit.
         _median_and_spread(
             "carry_over", "carry-over", _POSITIVE,
-            prior("TruncatedNormal", mu=0.15, sigma=0.2, lower=0.03), _log_normal(-0.3, 0.15), (0.26, 0.6),
+            _cut_normal(0.15, 0.2, lower=0.03), _cut_normal(0.7, 0.15, lower=0.55), (0.26, 0.65),
         ),
         starts=(-2.0,), learners_only=False, robust_only=True,
     ),
 )
 
-# A non-learner's w0 is their mean rating, and a learner's only where they start. In the robust model the two
-# have populations of their own, which helps to tell a non-learner from a learner at an end of the scale.
-NON_LEARNER_BASELINE = replace(
-    next(parameter for parameter in PERSON_PARAMETERS if parameter.name == "w0"),
-    population=(
-        PopulationParameter(
-            "w0_non_learner_mu", "Mean baseline of non-learners", _ANY, prior("Normal", mu=0, sigma=1), 0.0
-        ),
-        PopulationParameter(
-            "w0_non_learner_sigma", "Spread of non-learners' baselines", _POSITIVE,
-            _log_normal(0.3, 0.75), 0.8,
+PARAMETERS = {parameter.name: parameter for parameter in PERSON_PARAMETERS}
+
+# A non-learner's w0 is their mean rating and their noise all that they do. In the robust model these have
+# populations of their own, which helps to tell a non-learner from a learner at an end of the scale.
+OF_NON_LEARNERS = {
+    "w0": replace(
+        PARAMETERS["w0"],
+        population=(
+            PopulationParameter(
+                "w0_non_learner_mu", "Mean baseline of non-learners", _ANY, prior("Normal", mu=0, sigma=1)
+            ),
+            PopulationParameter(
+                "w0_non_learner_sigma", "Spread of non-learners' baselines", _POSITIVE,
+                _log_normal(0.3, 0.75), 0.8,
+            ),
         ),
     ),
-)
+    "sigma": replace(
+        PARAMETERS["sigma"],
+        population=_median_and_spread(
+            "sigma_non_learner", "noise of non-learners", _POSITIVE,
+            _log_normal(0.7, 0.5), _cut_normal(0.6, 0.2, lower=0.3), (2.5, 0.6), "rating points",
+        ),
+    ),
+}
 
 # The published model has no σ for each person, but one for each of these.
 SHARED_NOISES = (
@@ -239,13 +254,12 @@ SHARE_EFFECT = PopulationParameter(
     "group_effect", "Coefficient for the share", _ANY, prior("ZeroSumNormal", sigma=1.5)
 )
 
-PARAMETERS = {parameter.name: parameter for parameter in PERSON_PARAMETERS}
 POPULATION_PARAMETERS = {
     each.name: each
     for each in (
         SHARES,
         *(each for parameter in PERSON_PARAMETERS for each in parameter.population),
-        *NON_LEARNER_BASELINE.population,
+        *(each for parameter in OF_NON_LEARNERS.values() for each in parameter.population),
         *SHARED_NOISES,
         SHARE_EFFECT,
         *(parameter.effect for parameter in PERSON_PARAMETERS if parameter.effect),

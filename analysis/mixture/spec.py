@@ -11,7 +11,7 @@ from feargen.analysis.mixture import groups
 from feargen.analysis.mixture.groups import LatentGroup
 from feargen.analysis.mixture.options import EFFECT_TARGETS, FitOptions
 from feargen.analysis.mixture.parameters import (
-    NON_LEARNER_BASELINE,
+    OF_NON_LEARNERS,
     PERSON_PARAMETERS,
     POPULATION_PARAMETERS,
     SHARE_EFFECT,
@@ -78,19 +78,18 @@ class ModelSpec:
         return float(f"{exact:.3g}")  # The paper rounds it to 0.0052.
 
     def person_parameters(self, group: LatentGroup | None = None) -> list[PersonParameter]:
-        """The free parameters of a group's members, or of anyone. w0 may stand twice."""
+        """The free parameters of a group's members, or of anyone. A name may stand twice."""
         if group is None:
             by_group = [self.person_parameters(each) for each in self.groups]
             return [
                 each
-                for each in (*PERSON_PARAMETERS, NON_LEARNER_BASELINE)
+                for each in (*PERSON_PARAMETERS, *OF_NON_LEARNERS.values())
                 if any(each in own for own in by_group)
             ]
         absent = {"alpha": not self.variant.learning, "perceptual_weight": not self.perceives}
+        own = OF_NON_LEARNERS if self.variant.robust and not group.learns else {}
         return [
-            NON_LEARNER_BASELINE
-            if parameter.name == "w0" and self.variant.robust and not group.learns
-            else parameter
+            own.get(parameter.name, parameter)
             for parameter in PERSON_PARAMETERS
             if (self.variant.robust or not parameter.robust_only)
             and (group.learns or not parameter.learners_only)

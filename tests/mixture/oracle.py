@@ -107,6 +107,8 @@ def population_priors(robust):
     return both | {
         "alpha_mu": stats.beta(3, 5),
         "w0_mu": stats.norm(-0.5, 1.5),
+        "sigma_non_learner_median": log_normal(0.7, 0.5),
+        "sigma_non_learner_spread": stats.truncnorm(-1.5, np.inf, 0.6, 0.2),
         "w0_non_learner_mu": stats.norm(),
         "w0_non_learner_sigma": log_normal(0.3, 0.75),
         "lambda_mu": stats.truncnorm(-1, np.inf, 0.1, 0.1),
@@ -119,11 +121,11 @@ def population_priors(robust):
         "perceptual_weight_median": stats.beta(4, 4),
         "perceptual_weight_spread": stats.truncnorm(-2, 3, 1.5, 0.5),
         "safety_rate_median": stats.truncnorm(0.002 / 0.15, 6, 0, 0.15),
-        "safety_rate_spread": log_normal(0.4, 0.2),
+        "safety_rate_spread": stats.truncnorm(-0.75, np.inf, 1.5, 0.4),
         "end_use_median": stats.beta(2, 2),
-        "end_use_spread": log_normal(0.2, 0.4),
+        "end_use_spread": stats.truncnorm(-1.6, np.inf, 1.2, 0.5),
         "carry_over_median": stats.truncnorm(-0.6, np.inf, 0.15, 0.2),
-        "carry_over_spread": log_normal(-0.3, 0.15),
+        "carry_over_spread": stats.truncnorm(-1, np.inf, 0.7, 0.15),
     }
 
 
@@ -158,6 +160,8 @@ def _people_by_group(population, robust, rng):
         own = {"decay": _cut_normal(population["lambda_mu"], population["lambda_sigma"], *decays, rng)}
         if robust and group == "non_learner":
             own["w0"] = rng.normal(population["w0_non_learner_mu"], population["w0_non_learner_sigma"])
+            median, spread = (population[f"sigma_non_learner_{part}"] for part in ("median", "spread"))
+            own["sigma"] = rng.lognormal(np.log(median), spread)
         if robust:
             ends = {"physical": (-np.inf, 0), "perceptual": (0, np.inf)}.get(group, (-np.inf, np.inf))
             centre = special.logit(population["perceptual_weight_median"])

@@ -18,7 +18,7 @@ from feargen.analysis.mixture.fitting import fit_record
 from feargen.analysis.mixture.forward import draw_populations
 from feargen.analysis.mixture.kernel.sweeps import constrain
 from feargen.analysis.mixture.model import full_model
-from feargen.analysis.mixture.parameters import NON_LEARNER_BASELINE
+from feargen.analysis.mixture.parameters import OF_NON_LEARNERS
 from feargen.analysis.mixture.posterior import Posterior, by_name
 from feargen.analysis.mixture.sampler import sample
 from feargen.analysis.mixture.spec import model_spec
@@ -133,7 +133,7 @@ def test_the_compiled_density_is_that_of_the_pymc_model(model):
             has = np.array([parameter in spec.person_parameters(member) for member in members])
             log_slope += has * np.log(slope)
             for suffix, (lower, upper, anywhere) in RANGES[parameter.name].items():
-                is_its_own = (suffix == "non_learner") == (parameter == NON_LEARNER_BASELINE)
+                is_its_own = (suffix == "non_learner") == (parameter in OF_NON_LEARNERS.values())
                 if is_its_own and (name := f"{parameter.name}_{suffix}") in pymc_model.named_vars:
                     applies[name] = has & (lower < value) & (value < upper)
                     if parameter.name == "perceptual_weight":
@@ -162,6 +162,7 @@ AT_COORDINATE |= {"alpha": _logistic, "w1": lambda coordinate: (1 + np.exp(coord
 # The variables of a parameter: their ranges, and a value inside for people to whom they do not apply.
 RANGES = defaultdict(lambda: {"free": (-np.inf, np.inf, 0.5)})
 RANGES["w0"] |= {"non_learner": (-np.inf, np.inf, 0.5)}
+RANGES["sigma"] = RANGES["w0"]
 RANGES["w1"] = {"free": (1, np.inf, 2)}
 RANGES["lambda"] = {"flat": (0, 0.0052, 0.001), "steep": (0.0052, np.inf, 0.1)}
 RANGES["perceptual_weight"] |= {"physical": (-np.inf, 0, -1), "perceptual": (0, np.inf, 1)}
