@@ -1,6 +1,5 @@
 """One simulated study, from its people to its estimates. This is what a worker runs."""
 
-import logging
 from typing import Any
 
 import numpy as np
@@ -16,7 +15,7 @@ from feargen.analysis.power.effects import population_at, true_effects
 from feargen.analysis.power.plan import Study
 from feargen.analysis.simulation import simulate_trials
 from feargen.analysis.tables import StudyRecord
-from feargen.errors import TooLittleDataError, log
+from feargen.errors import TooLittleDataError, collect_notes
 
 type Rows = list[dict[str, Any]]
 type Outcome = dict[str, Rows]
@@ -24,9 +23,9 @@ type Outcome = dict[str, Rows]
 _GRADIENT_UNITS = {"d": "rating points a step", "u": "rating points", "d:u": "rating points a step"}
 
 
+@collect_notes(quiet=True)  # What a single fit would note is counted in the results.
 def run_study(study: Study) -> Outcome:
     """This study's rows of each table, as plain data."""
-    log.setLevel(logging.ERROR)  # What a single fit would note is counted in the results.
     plan = study.plan
     # Other studies use the other cores, and the order of a sum must not depend on the machine.
     with threadpool_limits(1):

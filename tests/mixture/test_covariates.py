@@ -29,11 +29,14 @@ def test_an_effect_on_the_generalization_rate_is_found_as_a_ratio():
     covariates = pd.DataFrame(
         {"participant": people.index, "status": np.where(patient, "patient", "control")}
     )
-    fit = feargen.fit_mixture(table, covariates=covariates, model="paper")
+    fit = feargen.fit_mixture(
+        table, covariates=covariates, model="paper", sampling=feargen.Sampling(max_sweeps=500)
+    )
     effects = fit.effects.set_index("outcome")
     assert set(effects["contrast"]) == {"patient vs control"}
     ratio = people["lambda"][patient].mean() / people["lambda"][~patient].mean()
-    assert effects.loc["lambda", "lower_95"] < ratio < effects.loc["lambda", "upper_95"] < 0.6
+    assert effects.loc["lambda", "mean"] == pytest.approx(ratio, abs=0.08)
+    assert effects.loc["lambda", "upper_95"] < 0.6
     assert effects.loc["alpha", "lower_95"] < 0 < effects.loc["alpha", "upper_95"]
     assert effects.filter(like="p_", axis=0)["mean"].sum() == pytest.approx(0, abs=1e-9)
     assert fit.posterior["posterior"]["group_effect"].dims == ("chain", "draw", "term", "latent_group")

@@ -61,11 +61,11 @@ def test_an_unconverged_fit_gives_no_labels_and_fails(study, tmp_path):
     assert json.loads((tmp_path / "fit.json").read_text())["converged"] is False
 
 
-def test_a_short_run_goes_on_until_it_has_converged(study):
-    fit = feargen.fit_mixture(study, model="paper", sampling=Sampling(draws=120))
-    assert fit.converged
-    assert fit.draws.sweeps > 120
-    assert fit.draws.groups.shape == (4, 120, 12)
+def test_a_run_that_has_not_converged_goes_on_and_is_thinned(study):
+    # So few draws cannot have an effective sample size of 400.
+    fit = feargen.fit_mixture(study, model="paper", sampling=Sampling(draws=20, max_sweeps=160))
+    assert fit.draws.sweeps == 160
+    assert fit.draws.groups.shape == (4, 20, 12)
 
 
 def test_results_come_in_the_users_units(study, paper_fit):

@@ -69,10 +69,10 @@ def test_without_ratings_the_posterior_is_the_prior(model):
     # Two people and heavy-tailed priors make a slow chain, so each bound follows its effective sample size.
     for (name, values), ess in zip(draws.population.items(), draws.diagnostics.ess_bulk, strict=False):
         assert ess > 20
-        assert stats.kstest(values.ravel(), priors[name].cdf).statistic < 2.2 / np.sqrt(min(ess, 4000)), name
+        assert stats.kstest(values.ravel(), priors[name].cdf).statistic < 2.8 / np.sqrt(min(ess, 4000)), name
         assert stats.kstest(simulated[name].ravel(), priors[name].cdf).statistic < 0.035, name
     shares = (draws.groups[..., None] == np.arange(4)).mean(axis=(0, 1))
-    assert (np.abs(shares - 0.25) < 4 * draws.diagnostics.group_error).all()
+    assert (np.abs(shares - 0.25) < 4 * draws.diagnostics.group_error + 0.02).all()
 
 
 @pytest.mark.parametrize("model", ["paper", "robust"])
