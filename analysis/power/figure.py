@@ -13,8 +13,19 @@ from matplotlib.ticker import PercentFormatter
 from feargen.analysis.figures.style import dodge, name_rows, styled
 from feargen.analysis.power.summaries import ALLOCATION_OUTCOMES, EVERYONE, Z_95, wilson_interval
 
-_COLOURS = ("#0072b2", "#d55e00", "#009e73", "#cc79a7", "#e69f00", "#56b4e9", "#000000", "#777777", "#882255")
-_MARKERS = "osD^vP<>X"
+_COLOURS = (
+    "#0072b2",
+    "#d55e00",
+    "#009e73",
+    "#cc79a7",
+    "#e69f00",
+    "#56b4e9",
+    "#000000",
+    "#777777",
+    "#882255",
+    "#117733",
+)
+_MARKERS = "osD^vP<>X*"
 _GUIDE: dict[str, Any] = {"color": "#999999", "linestyle": ":", "linewidth": 1, "zorder": 0}
 
 
