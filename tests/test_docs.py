@@ -1,5 +1,6 @@
 """The commands and scripts that the docs show, run as a reader would."""
 
+import os
 import re
 import shlex
 import shutil
@@ -17,7 +18,16 @@ BLOCK = re.compile(r'^```(\w+)(?: title="(.+?)")?\n(.*?)^```', re.MULTILINE | re
 
 
 def python(folder, *arguments):
-    run = subprocess.run([sys.executable, *arguments], cwd=folder, capture_output=True, encoding="utf-8")
+    # A reader's console takes any letter, and on Windows a pipe does not. The commands must cope with both.
+    console = {} if arguments[0] == "-m" else {"PYTHONIOENCODING": "utf-8"}
+    run = subprocess.run(
+        [sys.executable, *arguments],
+        cwd=folder,
+        env=os.environ | console,
+        capture_output=True,
+        encoding="utf-8",
+        errors="replace",
+    )
     assert run.returncode == 0, f"{arguments}\n{run.stdout}{run.stderr}"
 
 

@@ -88,9 +88,10 @@ def test_the_posterior_matches_brute_force_integration(model):
         np.abs(fit.probabilities.to_numpy() - probabilities) < 3 * fit.diagnostics.group_error + 0.025
     ).all()
     assert fit.diagnostics.group_error.max() < 0.03
-    assert fit.participants[["alpha_mean", "perceptual_weight_mean"]].to_numpy() == pytest.approx(
-        means, abs=0.04
-    )
+    assert fit.participants["alpha_mean"].to_numpy() == pytest.approx(means[:, 0], abs=0.04)
+    # Under `paper` the weight's mean is a group's probability, and has that error.
+    reach = 3 * fit.diagnostics.group_error.max() + 0.025
+    assert fit.participants["perceptual_weight_mean"].to_numpy() == pytest.approx(means[:, 1], abs=reach)
 
 
 @pytest.mark.parametrize("model", ["paper", "robust"])

@@ -65,7 +65,7 @@ def test_a_session_goes_through_a_pause_a_kill_and_a_resume(windows, desktop, tm
 def test_dry_run_files_are_fitted_and_reported(windows, tmp_path):
     sessions, fit, report = (tmp_path / name for name in ("sessions", "fit", "report"))
     windows.feargen("dry-run", "differential", "--participants", 8, "--seed", 1, "--out", sessions)
-    windows.feargen("fit", sessions, "--model", "paper", "--out", fit)
+    windows.feargen("fit", sessions, "--out", fit)
     windows.feargen("report", sessions, "--out", report)
     people = pd.read_csv(fit / "participants.csv")
     assert sorted(people["participant"]) == sorted(path.stem for path in sessions.glob("*.h5"))
