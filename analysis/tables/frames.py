@@ -56,7 +56,6 @@ def with_history(now: StudyRecord, before: StudyRecord | None) -> StudyRecord:
     return replace(
         now,
         sessions={key: session for key, session in before.sessions.items() if key[0] in people},
-        rigs=before.rigs,
         stated=[name for name in dict.fromkeys(before.stated + now.stated) if name in now.trials],
         flow=flow,
         sources=before.sources,

@@ -11,8 +11,8 @@ import pandas as pd
 from feargen.analysis.tables.checks import check_trials
 from feargen.analysis.tables.mapping import Mapping
 from feargen.analysis.tables.pooling import join, separate_ids
-from feargen.analysis.tables.provenance import counts_only, input_file, rig_facts, without_private_text
-from feargen.analysis.tables.record import FlowCount, StudyRecord
+from feargen.analysis.tables.provenance import counts_only, without_private_text
+from feargen.analysis.tables.record import FlowCount, InputFile, StudyRecord
 from feargen.analysis.tables.schema import FILE, ROW, SESSION_SUFFIXES
 from feargen.errors import FeargenError
 from feargen.records import ACQUISITION
@@ -40,7 +40,7 @@ def read_files(inputs: str | Path | Iterable[str | Path], mapping: Mapping, pool
     session_paths = [path for path in paths if path.is_dir() or path.suffix.lower() in SESSION_SUFFIXES]
     tables = [path for path in paths if not path.is_dir() and path.suffix.lower() not in SESSION_SUFFIXES]
     record = read_sources(tables, session_paths, mapping, pool)
-    return replace(record, sources=[input_file(path, "table") for path in tables] + record.sources)
+    return replace(record, sources=[InputFile(path.name, "table") for path in tables] + record.sources)
 
 
 def read_sources(
@@ -97,9 +97,8 @@ def read_sources(
     return StudyRecord(
         trials.drop(columns=[FILE, ROW], errors="ignore"),
         sessions={key: without_private_text(session) for key, session in sessions.items()},
-        rigs=rig_facts(kept),
         flow=flow,
-        sources=[input_file(session.path, "session") for session in kept],
+        sources=[InputFile(session.path.name, "session") for session in kept],
         pooled=pool,
         doubts=doubts,
         stated=[name for name in mapping.outcomes if name in trials],

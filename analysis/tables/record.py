@@ -5,7 +5,7 @@ Results get mailed, so the record holds no path, no operator's words and no ID o
 
 from collections.abc import Mapping
 from dataclasses import dataclass, field
-from typing import TYPE_CHECKING, Any, Literal, TypedDict
+from typing import TYPE_CHECKING, Literal, TypedDict
 
 import pandas as pd
 
@@ -31,7 +31,6 @@ class FlowCount(TypedDict):
 @dataclass(frozen=True)
 class InputFile:
     name: str
-    sha256: str
     kind: Literal["session", "table", "mapping", "covariates", "scores"]
 
 
@@ -49,12 +48,10 @@ class StudyRecord:
         The covariates file, by participant. Analyses take its values through `variables`.
     sessions
         The session files behind the trials, by participant and session number.
-    rigs
-        The settings of each rig that was used, such as ``{"port.driver": "serial-byte"}``.
     flow
         How many people each rule left out. It is empty if there are no rules and nobody was lost.
     sources
-        The name and hash of each file that was read.
+        The name of each file that was read.
     notes
         What the reader of a result should know about the input.
     lost
@@ -75,7 +72,6 @@ class StudyRecord:
     means: pd.DataFrame | None = None
     people: pd.DataFrame = field(default_factory=pd.DataFrame)
     sessions: Mapping[tuple[str, int], "Session"] = field(default_factory=dict)
-    rigs: list[dict[str, Any]] = field(default_factory=list)
     flow: list[FlowCount] = field(default_factory=list)
     sources: list[InputFile] = field(default_factory=list)
     notes: list[str] = field(default_factory=list)

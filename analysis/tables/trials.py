@@ -8,9 +8,8 @@ import pandas as pd
 
 from feargen.analysis.tables.frames import as_frame, record_of, with_history
 from feargen.analysis.tables.mapping import load_mapping
-from feargen.analysis.tables.provenance import input_file
 from feargen.analysis.tables.reading import read_files, read_sources
-from feargen.analysis.tables.record import StudyRecord
+from feargen.analysis.tables.record import InputFile, StudyRecord
 from feargen.errors import FeargenError, collect_notes, keep_notes
 from feargen.files import result_folder, write_table
 
@@ -54,7 +53,7 @@ def read_record(
             from feargen.analysis.tables.scores import with_scores
 
             record = with_scores(record, _table(table), record.mapping)
-            sources += [] if isinstance(table, pd.DataFrame) else [input_file(Path(table), "scores")]
+            sources += [] if isinstance(table, pd.DataFrame) else [InputFile(Path(table).name, "scores")]
         if covariates is not None:
             from feargen.analysis.tables.covariates import read_covariates
 
@@ -62,7 +61,9 @@ def read_record(
             earlier = {column: text for column, text in record.doubts.items() if column not in people}
             record = replace(record, people=people, doubts=earlier | doubts)
             sources += (
-                [] if isinstance(covariates, pd.DataFrame) else [input_file(Path(covariates), "covariates")]
+                []
+                if isinstance(covariates, pd.DataFrame)
+                else [InputFile(Path(covariates).name, "covariates")]
             )
     return replace(record, notes=notes, sources=list(dict.fromkeys(sources)))
 
@@ -86,7 +87,7 @@ def _read_inputs(inputs: Source, mapping_file: str | Path | None, pool: bool) ->
         )
     else:
         record = read_files(inputs, mapping, pool)
-    stated = [input_file(Path(mapping_file), "mapping")] if mapping_file else []
+    stated = [InputFile(Path(mapping_file).name, "mapping")] if mapping_file else []
     return replace(record, mapping=mapping, sources=record.sources + stated)
 
 

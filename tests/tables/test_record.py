@@ -1,6 +1,5 @@
 """What the study record keeps, and what it must not."""
 
-import hashlib
 import pickle
 
 import pandas as pd
@@ -26,7 +25,6 @@ def folder(tmp_path_factory):
 def test_the_record_holds_counts_and_no_reason_id_or_path(folder, caplog):
     record = read_record(folder, covariates=folder / "ages.csv")
     assert record.flow[-1] == {"step": "Listed by name", "left_out": 1, "remaining": 2}
-    assert record.sources[0].sha256 == hashlib.sha256((folder / "A.h5").read_bytes()).hexdigest()
     assert [text for text in (b"panic", b"Gone", b"dr-smith") if text in pickle.dumps(record)] == []
     assert "Gone" in caplog.text
 

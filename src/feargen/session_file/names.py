@@ -79,6 +79,7 @@ def find_sessions(paths: Path | str | Iterable[Path | str]) -> list[Path]:
             raise FeargenError(f"{path} does not exist. Give a session file or a folder of them.")
         # macOS leaves a hidden "._NAME.h5" beside each file on a USB stick.
         files = sorted(path.glob("[!.]*.h5", case_sensitive=False)) if path.is_dir() else [path]
+        folder = (path if path.is_dir() else path.parent).resolve()
         for file in files:
-            found.setdefault(file.resolve(), file)
+            found.setdefault(file.resolve() if file.is_symlink() else folder / file.name, file)
     return list(found.values())
