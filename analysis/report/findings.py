@@ -115,6 +115,10 @@ class OutcomeFindings:
         return Verdict(adjusted(aspects, "aspect"), elsewhere)
 
     @property
+    def curves_differ_in_width(self) -> bool:
+        return any(label.lower().startswith("the curves' width") for label in self.shape.elsewhere)
+
+    @property
     def overall_shape(self) -> Test | None:
         return next(
             iter(self.results.shape.query("aspect == 'any'").dropna(subset="p").to_dict("records")), None
