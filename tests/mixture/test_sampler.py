@@ -78,7 +78,11 @@ def test_without_ratings_the_posterior_is_the_prior(model):
 @pytest.mark.parametrize("model", ["paper", "robust"])
 def test_the_posterior_matches_brute_force_integration(model):
     table = two_people().assign(session=1)
-    probabilities, means = oracle.integrate(table, model == "robust", 200_000, np.random.default_rng(0))
+    # A few heavy weights can put one integral 0.03 off, so three are averaged.
+    integrals = [
+        oracle.integrate(table, model == "robust", 200_000, np.random.default_rng(s)) for s in range(3)
+    ]
+    probabilities, means = (np.mean(each, axis=0) for each in zip(*integrals, strict=True))
     assert probabilities.max() < 0.8, "the case must leave the groups in doubt"
     fit = fit_record(
         StudyRecord(table), FitOptions(model, priors={"w0_mu": {"mu": 0, "sigma": 1}}, sampling=LONG)
