@@ -14,9 +14,6 @@ from tests.gradients.simulated import gradients, noted, session, two_factors
 
 TEST = [("generalization", [1, 2, 3, 4, 5] * 6)]
 
-# Where OPENBLAS_CORETYPE and OPENBLAS_L2_SIZE are set, OpenBLAS under Wine crashes on these larger matrices.
-pytestmark = pytest.mark.linux
-
 
 @pytest.fixture(scope="module")
 def results():
