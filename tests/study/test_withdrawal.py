@@ -108,3 +108,23 @@ def test_a_running_session_is_never_erased(data):
         withdraw(data, "p1")
     assert (data / "P1.h5").exists()
     assert study_flow(data)[-1]["remaining"] == 2
+
+
+def test_damaged_and_half_written_files_of_a_later_session_are_erased_too(data):
+    names = ["P1.session2.h5", ".P1.session3.h5.partial", "._p1.session2.h5"]
+    for name in (*names, "P10.session2.h5"):
+        (data / name).write_bytes(b"cut short")
+    assert {path.name for path in withdraw(data, "P1").files} == {"P1.h5", *names}
+
+
+def test_a_recording_that_may_be_another_person_s_is_named_and_not_erased(tmp_path, monkeypatch):
+    monkeypatch.chdir(tmp_path)
+    data = tmp_path / "data"
+    for person in ("01", "07"):
+        write_session(data, person)
+    (data / "recordings").mkdir()
+    own, doubtful = data / "recordings" / "01.edf", data / "recordings" / "2031-01-17_07.edf"
+    own.touch()
+    doubtful.touch()
+    assert withdraw(data, "01").copies == [doubtful]
+    assert (own.exists(), doubtful.exists()) == (False, True)

@@ -83,7 +83,9 @@ def rename(
     stale = rename_participant(folder, old, new)
     typer.echo(f"{old} is now {new}. Correct it yourself in recordings, backups and covariates files.")
     if stale:
-        typer.echo(f"These still have the old ID, so make them again or delete them: {name_some(stale)}")
+        typer.echo(
+            f"These still have the old ID. Rename recordings, and make results again: {name_some(stale)}"
+        )
 
 
 @study.command()

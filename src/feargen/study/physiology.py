@@ -14,23 +14,30 @@ CORRECTIONS_FILE = "corrections.csv"
 
 def files_by_person(folder: Path, everyone: Collection[str]) -> dict[Path, str | None]:
     """Every file under `folder`, with the first of these IDs that its path there holds as a whole word."""
+    return {path: people[0] if people else None for path, people in _people_named(folder, everyone).items()}
+
+
+def recordings_of(folder: Path, participant: str, everyone: Collection[str]) -> list[Path]:
+    """The files under `folder` that are surely this person's: a date or a day can look like an ID."""
+    return [
+        path
+        for path, people in _people_named(folder, [*everyone, participant]).items()
+        if set(people) == {participant} or path.relative_to(folder).parts[0].lower() == participant.lower()
+    ]
+
+
+def _people_named(folder: Path, everyone: Collection[str]) -> dict[Path, list[str]]:
     known = {person.lower(): person for person in everyone}
     # The longest first, so that P1_b's file is not P1's.
     choices = "|".join(map(re.escape, sorted(known, key=len, reverse=True)))
     pattern = re.compile(rf"(?<![a-z0-9])({choices})(?![a-z0-9])")
-    owners = {}
+    people = {}
     for path in sorted(folder.rglob("*")):
         inner = path.relative_to(folder)
         if path.is_file() and not any(part.startswith(".") for part in inner.parts):
-            named = pattern.search(inner.with_suffix("").as_posix().lower())
-            owners[path] = known.get(named[1]) if named else None
-    return owners
-
-
-def recordings_of(folder: Path, participant: str, everyone: Collection[str]) -> list[Path]:
-    """The files under `folder` that are named for this person, and not for another of `everyone`."""
-    owners = files_by_person(folder, [*everyone, participant])
-    return [path for path, owner in owners.items() if owner == participant]
+            words = pattern.findall(inner.with_suffix("").as_posix().lower())
+            people[path] = [known[word] for word in words if word]
+    return people
 
 
 def forget_corrections(study: Path, participant: str, *, new_id: str | None = None) -> None:

@@ -3,16 +3,14 @@
 from dataclasses import replace
 from pathlib import Path
 
-from feargen.atomic import replace_file
 from feargen.errors import FeargenError
 from feargen.session_file import check_participant_id, copy_for, find_sessions, named_participant
 from feargen.study.ledger import editing, study_folder
 from feargen.study.physiology import forget_corrections
-from feargen.study.rules import load_rules, rules_path
+from feargen.study.rules import load_rules
 from feargen.study.running import hold_participant
 from feargen.study.screening import try_sessions
-from feargen.study.withdrawal import plan_withdrawal
-from feargen.text_files import read_toml_text
+from feargen.study.withdrawal import forget_exclusion, plan_withdrawal
 
 
 def rename_participant(folder: Path | str, old: str, new: str) -> list[Path]:
@@ -21,7 +19,7 @@ def rename_participant(folder: Path | str, old: str, new: str) -> list[Path]:
     Returns
     -------
     list of Path
-        The results and copies that still have the old ID.
+        The results, recordings and copies that still have the old ID.
 
     Raises
     ------
@@ -42,7 +40,7 @@ def rename_participant(folder: Path | str, old: str, new: str) -> list[Path]:
         if new_key in taken | ledger.withdrawn.keys():
             raise FeargenError(f"The ID {new} is already used in {folder}, so nothing was changed.")
         # Both may refuse, so they come before any change.
-        is_listed = old_key in map(str.lower, load_rules(folder).participants)
+        load_rules(folder)
         traces = plan_withdrawal(folder, old)
         theirs = [session for session in theirs if named_participant(session.path).lower() == old_key]
         if not theirs:
@@ -54,16 +52,5 @@ def rename_participant(folder: Path | str, old: str, new: str) -> list[Path]:
         if assignment := ledger.assignments.pop(old_key, None):
             ledger.assignments[new_key] = replace(assignment, participant=new)
         forget_corrections(folder, old, new_id=new)
-        if is_listed and (path := rules_path(folder)):
-            _rename_exclusion(path, old_key, new)
+        forget_exclusion(folder, old, new_id=new)
     return [*traces.outputs, *filter(Path.exists, [*traces.files, *traces.copies])]
-
-
-def _rename_exclusion(path: Path, old_key: str, new: str) -> None:
-    import tomlkit
-
-    rules = tomlkit.parse(read_toml_text(path))
-    for table in (table for table in rules.values() if isinstance(table, dict)):
-        for person in [person for person in table if person.lower() == old_key]:
-            table[new] = table.pop(person)
-    replace_file(path, tomlkit.dumps(rules).encode())

@@ -39,15 +39,15 @@ def hold_participant(folder: Path | str, participant: str) -> Iterator[None]:
 
 
 def is_running(folder: Path | str, participant: str) -> bool:
+    if not _lock_path(folder, participant).exists():
+        return False
     try:
-        if _lock_path(folder, participant).exists():
-            with hold_participant(folder, participant):
-                return False
+        with hold_participant(folder, participant):
+            return False
     except FeargenError:
         return True
     except OSError:
         return False  # A folder that cannot be written to.
-    return False
 
 
 def _lock_path(folder: Path | str, participant: str) -> Path:

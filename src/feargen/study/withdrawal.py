@@ -1,5 +1,6 @@
 """Erasing a person's data at their request, and finding the results that were made from it."""
 
+import re
 from collections.abc import Iterable
 from contextlib import suppress
 from dataclasses import dataclass, replace
@@ -8,7 +9,7 @@ from pathlib import Path
 from feargen.atomic import replace_file
 from feargen.errors import FeargenError, log
 from feargen.files import erase_leftovers, writing_in
-from feargen.session_file import Session, check_participant_id, find_sessions
+from feargen.session_file import Session, check_participant_id, find_sessions, named_participant
 from feargen.study import traces
 from feargen.study.ledger import editing, read_ledger, study_folder
 from feargen.study.physiology import forget_corrections, recordings_of
@@ -56,7 +57,7 @@ def plan_withdrawal(folder: Path | str, participant: str, *, search: Iterable[Pa
     files, ledger = _own_files(sessions, other_files, key), read_ledger(folder)
     if not files and key not in ledger.assignments and key not in ledger.withdrawn:
         raise FeargenError(f"{folder} has no participant {participant}. See: feargen study status {folder}")
-    everyone = [path.name.partition(".")[0] for path in find_sessions(folder)] + list(ledger.assignments)
+    everyone = [named_participant(path) for path in find_sessions(folder)] + list(ledger.assignments)
     others = [person for person in everyone if person.lower() != key]
     files += recordings_of(folder / RECORDINGS, participant, others)
     search = list(search)
@@ -95,7 +96,7 @@ def withdraw(folder: Path | str, participant: str, *, search: Iterable[Path | st
             ledger.withdrawn.setdefault(key, participant)
         for path in plan.files:
             path.unlink(missing_ok=True)
-        _forget_exclusion(folder, key)
+        forget_exclusion(folder, participant)
         forget_corrections(folder, participant)
     for out in {leftover.parent for leftover in plan.leftovers}:
         # A command that is still writing there keeps its folder, which is named below.
@@ -110,17 +111,18 @@ def withdraw(folder: Path | str, participant: str, *, search: Iterable[Path | st
 def _own_files(sessions: list[Session], others: list[Path], key: str) -> list[Path]:
     """By content, so that a renamed copy goes too, and someone else's file under this name stays."""
     files = [session.path for session in sessions if session.header.participant.lower() == key]
+    # A damaged file, a half-written one, or what macOS keeps beside it.
+    named_for_them = re.compile(rf"(\._?)?{key}(\.session\d+)?\.h5(\.partial)?", re.IGNORECASE)
     for path in others:
-        # A damaged file, a half-written one, or what macOS keeps beside it.
-        if path.name.lower() in (f"{key}.h5", f".{key}.h5.partial", f"._{key}.h5"):
+        if named_for_them.fullmatch(path.name):
             files.append(path)
         elif path.suffix.lower() == ".h5" and not path.name.startswith("."):
             log.warning(f"{path} cannot be read. Check yourself whether it is this person's.")
     return files
 
 
-def _forget_exclusion(folder: Path, key: str) -> None:
-    """The reason for an exclusion is data about the person too."""
+def forget_exclusion(folder: Path, participant: str, *, new_id: str | None = None) -> None:
+    """Remove the reason for a person's exclusion, which is data about them too, or hand it to `new_id`."""
     import tomlkit
 
     if (path := rules_path(folder)) is None:
@@ -128,11 +130,13 @@ def _forget_exclusion(folder: Path, key: str) -> None:
     try:
         rules = tomlkit.parse(read_toml_text(path))
     except (ValueError, FeargenError):
-        log.warning(f"{path} cannot be read. Remove any line about this person from it yourself.")
+        log.warning(f"{path} cannot be read. Correct any line about {participant} in it yourself.")
         return
     tables = [table for table in rules.values() if isinstance(table, dict)]
-    listed = [(table, person) for table in tables for person in table if person.lower() == key]
-    for table, person in listed:
-        del table[person]
+    listed = [(table, name) for table in tables for name in table if name.lower() == participant.lower()]
+    for table, name in listed:
+        reason = table.pop(name)
+        if new_id:
+            table[new_id] = reason
     if listed:
         replace_file(path, tomlkit.dumps(rules).encode())
