@@ -51,6 +51,10 @@ class Layer:
         """Centre an RGBA image on this point, pixel for pixel."""
         left, bottom = round(x - image.width / 2), round(y - image.height / 2)
         texture = pyglet.image.ImageData(*image.size, "RGBA", ImageOps.flip(image).tobytes()).get_texture()
+        # Nothing is scaled, so smoothing between pixels would only cost time.
+        gl.glBindTexture(texture.target, texture.id)
+        for setting in (gl.GL_TEXTURE_MIN_FILTER, gl.GL_TEXTURE_MAG_FILTER):
+            gl.glTexParameteri(texture.target, setting, gl.GL_NEAREST)
         self._images.append(pyglet.sprite.Sprite(texture, left, bottom, batch=self._batch, group=_IMAGES))
 
     def draw(self) -> None:
