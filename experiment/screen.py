@@ -47,10 +47,10 @@ def key_name(key: str) -> str:
 
 @dataclass(frozen=True)
 class Prompt:
-    """The participant's page. It stays until one of its buttons is clicked, and reported as `Chosen`.
+    """The participant's page. It stays until one of its buttons is `Chosen`.
 
-    With a `scale`, clicks on it are reported as `Rated`, and the buttons work only after one. `topic` is not
-    drawn: it names the question for a simulated person.
+    A `scale` takes the place of the text. Its answers are `Rated`, and the buttons work only after one.
+    `topic` is not drawn: it names the question for a simulated person.
     """
 
     topic: str

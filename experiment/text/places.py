@@ -40,10 +40,16 @@ def participant_texts(protocol: Protocol) -> Iterator[Text]:
             yield Text(key, getattr(phase, name), PAGE)
     for name, settings in protocol.scales.items():
         key, scale = f"scales.{name}", settings.line
-        yield Text(f"{key}.question", scale.question, HALF_PAGE if name == "pain" else QUESTION)
+        place = QUESTION if name in scales_below_stimuli(protocol) else HALF_PAGE
+        yield Text(f"{key}.question", scale.question, place)
         for label in ("minimum_label", "middle_label", "maximum_label"):
             yield Text(f"{key}.{label}", getattr(scale, label), anchor_place(scale))
         yield Text(f"{key}.unit", max((with_unit(tick, scale) for tick in scale.ticks()), key=len), TICK)
+
+
+def scales_below_stimuli(protocol: Protocol) -> set[str]:
+    """The scales of trials, and those that follow a phase."""
+    return {*protocol.rating_windows, *(name for phase in protocol.phases for name in phase.rate_after)}
 
 
 def anchor_place(scale: RatingScale) -> Place:

@@ -86,9 +86,9 @@ class Player:
             return self._take(Halt("stop", now_s))
         if symbol == key.P:
             return self._take(Halt("pause", now_s))
-        name = _KEY_NAMES.get(symbol) or key.symbol_string(symbol).lower().removeprefix("num").removeprefix(
-            "_"
-        )
+        # pyglet calls the two keys for 1 "NUM_1" and "_1".
+        name = key.symbol_string(symbol).lower().removeprefix("num_").removeprefix("_")
+        name = _KEY_NAMES.get(symbol, name)
         return self._take(self._answered.key(name, now_s))
 
     def on_text(self, text: str) -> bool:

@@ -3,6 +3,7 @@
 import math
 import typing
 from collections.abc import Sequence
+from dataclasses import replace
 
 from feargen.experiment.screen import Break, Chosen, Input, Prompt, Rated
 from feargen.experiment.text.places import BUTTON, HALF_PAGE, PAGE
@@ -65,28 +66,38 @@ class Scene:
         return time_s >= self.shown_s + self._too_early_s
 
 
-def button_boxes(count: int, unit: float) -> list[Box]:
+def _button_boxes(count: int, unit: float) -> list[Box]:
     return [
         Box((place - (count - 1) / 2) * 30 * unit, -32 * unit, 28 * unit, 8 * unit) for place in range(count)
     ]
 
 
 class ParticipantPage(Scene):
-    """Text above buttons. With a scale, the buttons appear once it is answered."""
+    """Text above buttons. With a scale, the buttons appear once it is answered.
 
-    def __init__(self, surface: Surface, prompt: Prompt) -> None:
+    If it `takes_keys`, the arrows choose a button or a rating, and Space confirms. Nothing is chosen at
+    first, so no one key can pass a page. Enter stays the operator's.
+    """
+
+    def __init__(self, surface: Surface, prompt: Prompt, takes_keys: bool) -> None:
         unit = surface.unit
-        page, self._buttons = Layer(surface), Layer(surface)
+        page, self._buttons, self._frame = Layer(surface), Layer(surface), Layer(surface)
         if prompt.scale:
-            text = "\n\n".join(dict.fromkeys(filter(None, [prompt.text, prompt.scale.question])))
-            page.write(text, HALF_PAGE, 0, 20 * unit, surface.foreground)
+            page.write(prompt.scale.question, HALF_PAGE, 0, 20 * unit, surface.foreground)
         else:
             page.write(prompt.text, PAGE, 0, 9 * unit, surface.foreground)
         super().__init__([page], ScaleLine(surface, prompt.scale, -8 * unit) if prompt.scale else None)
-        self._choices = list(zip(prompt.choices, button_boxes(len(prompt.choices), unit), strict=True))
-        for choice, box in self._choices:
+        self._surface, self._prompt, self._takes_keys = surface, prompt, takes_keys
+        self._chosen: int | None = None
+        self._boxes = _button_boxes(len(prompt.choices), unit)
+        for choice, box in zip(prompt.choices, self._boxes, strict=True):
             self._buttons.fill(box, surface.shade(0.2))
             self._buttons.write(choice.label, BUTTON, box.x, box.y, surface.foreground)
+        if takes_keys:
+            # Pictures of the keys, which need no translation.
+            for sign, x, width in (("←", -21, 6), ("→", -14, 6), ("␣", 10, 28)):
+                page.fill(Box(x * unit, -44 * unit, width * unit, 4.6 * unit), surface.shade(0.12))
+                page.write(sign, Place(width, 4.6, 2.6), x * unit, -44 * unit, surface.faint)
 
     @property
     def _answerable(self) -> bool:
@@ -95,13 +106,37 @@ class ParticipantPage(Scene):
     def draw(self) -> None:
         super().draw()
         if self._answerable:
+            self._frame.draw()
             self._buttons.draw()
 
     def press(self, x: float, y: float, time_s: float) -> Input | None:
-        for choice, box in self._choices:
+        for choice, box in zip(self._prompt.choices, self._boxes, strict=True):
             if self._answerable and box.holds(x, y):
                 return Chosen(choice.name, time_s)
         return super().press(x, y, time_s)
+
+    def key(self, name: str, time_s: float) -> Input | None:
+        if not self._takes_keys:
+            return None
+        if name == "space" and self._chosen is not None:
+            return Chosen(self._prompt.choices[self._chosen].name, time_s)
+        if self.scale and (scale := self._prompt.scale):
+            value = replace(scale, keys=scale.keys or "arrows").value_after(name, self.scale.value)
+            if value is not None:
+                self._choose(0)
+            return self._rate(value, time_s)
+        last = len(self._boxes) - 1
+        if name == "left":
+            self._choose(0 if self._chosen is None else max(self._chosen - 1, 0))
+        elif name == "right":
+            self._choose(last if self._chosen is None else min(self._chosen + 1, last))
+        return None
+
+    def _choose(self, place: int) -> None:
+        box, surface = self._boxes[place], self._surface
+        self._chosen, self._frame = place, Layer(surface)
+        around = replace(box, width=box.width + surface.unit, height=box.height + surface.unit)
+        self._frame.fill(around, surface.foreground)
 
 
 class Countdown(Scene):
@@ -110,13 +145,13 @@ class Countdown(Scene):
         page.write(view.text, HALF_PAGE, 0, 14 * unit, surface.foreground)
         super().__init__([page])
         self._surface, self._ends_s, self._clock = surface, view.ends_s, clock
-        self._shown_s, self._digits = -1, Layer(surface)
+        self._left_s, self._digits = -1, Layer(surface)
 
     def draw(self) -> None:
         surface = self._surface
         left_s = max(math.ceil(self._ends_s - self._clock.now()), 0)
-        if left_s != self._shown_s:
-            self._shown_s, self._digits = left_s, Layer(surface)
+        if left_s != self._left_s:
+            self._left_s, self._digits = left_s, Layer(surface)
             left = f"{left_s // 60}:{left_s % 60:02}"
             self._digits.write(left, Place(40, 10, 6), 0, -12 * surface.unit, surface.faint)
         super().draw()

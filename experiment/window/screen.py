@@ -37,11 +37,12 @@ class WindowScreen:
         self._opens_by_tab = operator_view == "auto" and (
             surface.is_on_only_monitor or not sys.stderr.isatty()
         )
+        self._pages_take_keys = any(scale.keys for scale in protocol.scales.values())
         self._shown = scenes.Scene([])
         # No page may fail, or be slow to come, once a person is connected.
         for text in participant_texts(protocol):
             surface.typesetter.image(text.words, text.place)
-        top = surface.height / 2 - _BANNER_UNITS * surface.unit * bool(banner)
+        top = surface.height / 2 - (_BANNER_UNITS * surface.unit if banner else 0)
         self._stage = Stage(surface, protocol, px_per_mm, top)
         self.player = Player(surface, clock, [self._banner(banner)] if banner else [])
         self._in_trial = False
@@ -59,6 +60,7 @@ class WindowScreen:
         if (pointing := _needs_pointer(view)) != self.surface.window.mouseVisible:
             self.surface.window.mouseVisible = pointing
         self.player.require_focus(isinstance(view, Showing | Fixation))
+        # The flips that bring and remove a stimulus both count as its trial's.
         self._in_trial |= isinstance(view, Showing)
         flipped_s = self.player.show(scene)
         self._count_dropped_frames()
@@ -76,7 +78,8 @@ class WindowScreen:
 
     def _count_dropped_frames(self) -> None:
         pacer = self.player.pacer
-        self.dropped_frames += pacer.missed_frames * self._in_trial
+        if self._in_trial:
+            self.dropped_frames += pacer.missed_frames
         pacer.missed_frames = 0
 
     def _scene(self, view: View) -> scenes.Scene:
@@ -87,7 +90,7 @@ class WindowScreen:
             case Showing():
                 return self._stage.trial(view)
             case Prompt():
-                return scenes.ParticipantPage(surface, view)
+                return scenes.ParticipantPage(surface, view, self._pages_take_keys)
             case OperatorPage():
                 is_open = self._is_shared or (isinstance(self._shown, OperatorScene) and self._shown.is_open)
                 return OperatorScene(surface, view, view.aside or self._aside, is_open, self._opens_by_tab)

@@ -1,7 +1,7 @@
 """Everything that a trial can show, built and drawn once before the session."""
 
 from feargen.experiment.screen import Showing
-from feargen.experiment.text.places import QUESTION
+from feargen.experiment.text.places import QUESTION, scales_below_stimuli
 from feargen.experiment.window.layer import Box, Layer
 from feargen.experiment.window.scale import UNITS_ABOVE, UNITS_BELOW, ScaleLine
 from feargen.experiment.window.scenes import Scene
@@ -21,7 +21,7 @@ class Stage:
         self._surface = surface
         unit = surface.unit
         self._line_y = round(-surface.height / 2 + (UNITS_BELOW + 1) * unit)
-        scales = [scale.line for name, scale in protocol.scales.items() if name != "pain"]
+        scales = [protocol.scales[name].line for name in scales_below_stimuli(protocol)]
         self._scales = {scale: self._scale(scale) for scale in scales}
         bottom = self._line_y + UNITS_ABOVE * unit if scales else -surface.height / 2
         centre_y = round((bottom + top) / 2)

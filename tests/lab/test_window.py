@@ -132,7 +132,7 @@ def test_losing_the_keyboard_pauses_a_trial(window, desktop):
 
 def test_the_participant_and_the_operator_cannot_answer_for_each_other(window, desktop):
     window.show(Prompt("", "Text", GO))
-    desktop.keys("Return")
+    desktop.keys("Return", "Left", "space")
     assert answers(window) == []
     desktop.button()
     assert answers(window) == ["go"]
@@ -202,6 +202,30 @@ def test_a_scale_with_keys_takes_its_keys_from_either_row_and_no_click(remote, d
     desktop.rate(rings.expectancy_scale, 2)
     desktop.keys("3", "4", "KP_End", "Return", "2")
     assert answers(remote) == [3, 1, 2]
+
+
+def test_where_ratings_take_keys_a_page_takes_an_arrow_and_then_space(remote, desktop):
+    def after(prompt, *keys):
+        remote.show(prompt)
+        desktop.keys(*keys)
+        return answers(remote)
+
+    rings = load_protocol("rings")
+    remote.open(rings)
+    question = Prompt("", "Text", tuple(Choice(name, name) for name in ("stronger", "keep", "stop")))
+    assert after(question, "space", "space", "1", "Left", "Left", "Return") == []
+    assert after(question, "Left", "Right", "space") == ["keep"]
+    assert after(question, "space", "Right", "Right", "space") == ["stop"]
+    pain = Prompt("", "", GO, scale=rings.pain_scale)
+    assert after(pain, "space", "Right", "Right", "space") == [5, 6, "go"]
+
+
+def test_the_pain_scale_can_also_be_rated_after_a_phase(remote, desktop):
+    protocol = edited("rings", {"phase.3.rate_after": ["pain"]})
+    remote.open(protocol)
+    remote.show(Showing("R1", protocol.pain_scale, 0, "pain", after_phase=True))
+    desktop.rate(protocol.pain_scale, 7)
+    assert answers(remote) == [7]
 
 
 @pytest.mark.parametrize("size_px", [(301, 200), (1920, 1080)])
