@@ -20,6 +20,8 @@ from feargen.errors import TooLittleDataError, note
 
 FEWEST_PEOPLE, FEWEST_STIMULI = 5, 4
 MAX_R_HAT, MIN_ESS = 1.02, 200
+# Without a scale, the lowest responses must lie this near 0, as a share of the highest.
+NEAR_ZERO = 0.25
 
 
 def curve_tables(
@@ -31,6 +33,7 @@ def curve_tables(
         raise TooLittleDataError(
             f"it needs at least {FEWEST_PEOPLE} people and {FEWEST_STIMULI} stimuli, and ratings that differ"
         )
+    _check_suits(rows, outcome)
     between = Between.of(u, people)
     data = CurveData.of(rows, between.matrix, outcome.scale)
     if data.fixed:
@@ -56,6 +59,23 @@ def curve_tables(
         "curve_effects": population,
         "curve_lines": pd.concat(_lines(values, data, groups), ignore_index=True),
     }
+
+
+def _check_suits(rows: pd.DataFrame, outcome: Measure) -> None:
+    """A curve that cannot follow the data would explain them by a false width."""
+    low, high = rows["y"].quantile([0.025, 0.975])
+    if not outcome.scale and abs(low) > NEAR_ZERO * high:
+        raise TooLittleDataError(
+            f"a curve falls to 0, and the lowest values of {outcome.name} lie around {low:.3g}, as with "
+            "standardised scores. Use the raw measure, or give a rating's scale in the mapping"
+        )
+    distance = rows["position"].abs()
+    halves = rows["y"].groupby([rows["participant"], distance > distance.max() / 2]).mean().unstack()
+    rise = halves.diff(axis=1).iloc[:, -1]
+    if rise.mean() > 3 * rise.sem():
+        raise TooLittleDataError(
+            f"a curve falls with distance from the CS+, and {outcome.name} rises. Reverse its scale first"
+        )
 
 
 def _by_person(values: dict[str, Array], data: CurveData, groups: pd.Series) -> pd.DataFrame:

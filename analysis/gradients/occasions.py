@@ -16,6 +16,8 @@ from feargen.records import (
 _LEARNING = {each: each for each in (ACQUISITION, EXTINCTION, RECALL, REINSTATEMENT)} | {
     REACQUISITION: ACQUISITION
 }
+# With more alternations than this, `phase` labels kinds of trial within one test.
+MOST_ROUNDS = 6
 
 
 def occasion_of(trials: pd.DataFrame, rated: pd.Series, every_phase: bool) -> pd.Series:
@@ -26,6 +28,7 @@ def occasion_of(trials: pd.DataFrame, rated: pd.Series, every_phase: bool) -> pd
     """
     phase, before = trials["phase"], _learning_before(trials)
     keys = pd.DataFrame({"phase": phase, "before": before, "session": trials.get("session", 1)})
+    keys["round"] = _rounds(keys, trials["participant"])
     stage = keys.groupby(list(keys), sort=False).ngroup()
     stages = keys.drop_duplicates(ignore_index=True)
     has_test_stimuli = ((trials["role"] == TEST_STIMULUS) & rated).groupby(stage).any()
@@ -34,6 +37,7 @@ def occasion_of(trials: pd.DataFrame, rated: pd.Series, every_phase: bool) -> pd
     recurs = stages.groupby("phase")["before"].transform("nunique") > 1
     when = (" after " + stages["before"]).mask(stages["before"] == "", " before learning")
     names = stages["phase"] + when.where(recurs, "")
+    names += (", round " + stages["round"].astype(str)).where(stages["round"] > 1, "")
 
     # A baseline is told by the people who also have a later test: others may just lack their first trials.
     people = trials.loc[phase == GENERALIZATION, "participant"]
@@ -47,6 +51,19 @@ def occasion_of(trials: pd.DataFrame, rated: pd.Series, every_phase: bool) -> pd
     elif len(names) and not usual.any():
         note(f"With no test phase, the gradients are those of {' and '.join(names.unique())}.")
     return stage.map(_by_session_if_uncrossed(names, stages["session"][names.index]))
+
+
+def _rounds(keys: pd.DataFrame, participant: pd.Series) -> pd.Series:
+    """Number the tests that would share a name, though more than reacquisition came between them."""
+    learned = keys["phase"].isin([ACQUISITION, EXTINCTION, RECALL, REINSTATEMENT]).cumsum()
+    alike = learned.where(keys["phase"] == GENERALIZATION).groupby(
+        [participant, keys["session"], keys["before"]]
+    )
+    rounds = alike.rank(method="dense").fillna(1).astype(int)
+    if rounds.max() <= MOST_ROUNDS:
+        return rounds
+    note("Test trials alternate with trials of another phase throughout, so they count as one test.")
+    return rounds.clip(upper=1)
 
 
 def _by_session_if_uncrossed(names: pd.Series, session: pd.Series) -> pd.Series:

@@ -5,6 +5,7 @@ from scipy import stats
 
 from feargen.analysis.gradients import curve_model, fit_gradients, methods_text
 from feargen.analysis.gradients.curve_model import CurveData, build_model, natural
+from feargen.analysis.tables import StudyRecord
 from tests.gradients.simulated import gradients, noted
 
 
@@ -55,6 +56,22 @@ def test_one_side_shows_only_a_height_and_its_own_width(sign, free):
     data = CurveData.of(table.assign(position=sign * table["d"]), np.ones((24, 1)), None)
     assert data.free == ["height", free]
     assert natural(np.ones(3), data)["peak"] == 0
+
+
+@pytest.mark.parametrize(
+    ("rescale", "reason"),
+    [
+        (lambda y: 50 + 10 * stats.zscore(y), "falls to 0"),
+        (stats.zscore, "falls to 0"),
+        (lambda y: y.max() - y, "rises"),
+    ],
+)
+def test_an_outcome_that_a_curve_cannot_follow_gives_no_curves(rescale, reason):
+    table = gradients().drop(columns="u")
+    record = StudyRecord(pd.DataFrame(), means=table.assign(y=rescale(table["y"])))
+    results = fit_gradients(record, curves=True, method="reml")
+    assert results.curves.empty
+    assert noted(results, "curves", reason)
 
 
 def test_too_few_stimuli_give_no_curves():

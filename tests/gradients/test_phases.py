@@ -131,6 +131,19 @@ def test_tests_at_several_points_of_learning_are_never_averaged_unasked():
     assert list(whole.cell_means["phase"].unique()) == ["generalization before learning", *later, "recall"]
 
 
+@pytest.mark.parametrize("between", [["acquisition"], ["extinction", "reacquisition"]])
+def test_two_tests_with_learning_between_them_stay_apart(between):
+    test = ("generalization", [1, 3, 5])
+    _, results = analysed(session([("acquisition", BOTH), test, *((each, BOTH) for each in between), test]))
+    assert list(results.cell_means["phase"].unique()) == ["generalization", "generalization, round 2"]
+
+
+def test_probes_scattered_through_acquisition_are_one_test():
+    _, results = analysed(session([("acquisition", BOTH), ("generalization", [1, 3, 5])] * 8))
+    assert results.within == ()
+    assert noted(results, "count as one test")
+
+
 def test_a_retest_has_a_baseline_of_its_own():
     day = session([("generalization", [1, 3, 5]), ("acquisition", BOTH), ("generalization", [1, 3, 5])])
     table, results = analysed(*[day.assign(learning_continues=False)] * 2)
