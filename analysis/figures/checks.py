@@ -9,7 +9,16 @@ from matplotlib.lines import Line2D
 
 from feargen.analysis.figures.fits import chosen_people, looks
 from feargen.analysis.figures.ratings import STEPS, name_positions, sparse_positions
-from feargen.analysis.figures.style import INK, Look, group_label, legend_above, literal, new_figure, styled
+from feargen.analysis.figures.style import (
+    INK,
+    WASH,
+    Look,
+    group_label,
+    legend_above,
+    literal,
+    new_figure,
+    styled,
+)
 from feargen.analysis.mixture.results import MixtureFit
 from feargen.analysis.summaries.labels import differing_people
 from feargen.analysis.summaries.predictive import STATISTICS, PredictiveCheck, predictive_check
@@ -77,7 +86,7 @@ def _draw_people(checks: Sequence[PredictiveCheck], people: list[str], *, labell
 
     figure, ((axes,),) = new_figure(0.95 + (rows[-1] + 1) * pitch * height_in)
     frame = np.array([(-0.07, -0.08), (1.07, -0.08), (1.07, 1.08), (-0.07, 1.08)])
-    axes.add_collection(PolyCollection([frame + corner for corner in corners.values()], facecolors="#f3f5f6"))
+    axes.add_collection(PolyCollection([frame + corner for corner in corners.values()], facecolors=WASH))
     for index, (check, look) in enumerate(zip(checks, styles, strict=True)):
         curves = []
         for person, own in check.people[check.people["participant"].isin(people)].groupby("participant"):

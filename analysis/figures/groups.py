@@ -16,7 +16,7 @@ from feargen.analysis.figures.style import (
     group_label,
     group_look,
     legend_above,
-    literal,
+    name_people,
     name_rows,
     new_figure,
     styled,
@@ -71,8 +71,7 @@ def plot_memberships(*fits: MixtureFit, people: Iterable[str] | None = None) -> 
             axes.text(1.03, row, group_label(label), va="center", fontsize=7)
         axes.set(title=look.label, xlabel="Probability", xlim=(0, 1.45), xticks=[0, 0.25, 0.5, 0.75, 1])
         axes.spines["bottom"].set_bounds(0, 1)
-        axes.tick_params(left=False)
-    name_rows(panels[0], [literal(person) for person in people])
+    name_people(panels, people)
     groups = [group_look(name) for fit in fits for name in fit.spec.group_names]
     legend_above(figure, [Patch(color=look.colour, label=look.label) for look in groups])
     return figure

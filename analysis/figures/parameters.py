@@ -7,16 +7,19 @@ from typing import Any
 
 import numpy as np
 import pandas as pd
+from matplotlib.collections import PolyCollection
 from matplotlib.figure import Figure
 
 from feargen.analysis.figures.fits import chosen_people, looks
 from feargen.analysis.figures.style import (
     MODEL_NAMES,
     MUTED,
+    WASH,
     dodge,
     draw_intervals,
     legend_above,
     literal,
+    name_people,
     name_rows,
     new_figure,
     series_look,
@@ -64,28 +67,32 @@ def plot_population_rates(*fits: MixtureFit, names: Sequence[str] | None = None)
 def plot_person_rates(*fits: MixtureFit, people: Iterable[str] | None = None) -> Figure:
     """Each person's α, λ and any perceptual weight: the posterior median and the 95% credible interval."""
     styles, people = looks(fits), chosen_people(fits, people)
-    weighted = [fit for fit in fits if any(each.name == _WEIGHT for each in fit.spec.person_parameters())]
-    titles = RATES | ({_WEIGHT: "Perceptual weight"} if weighted else {})
+    weighted = [_WEIGHT in fit.spec.holders for fit in fits]
+    titles = RATES | ({_WEIGHT: "Perceptual weight"} if any(weighted) else {})
     figure, (panels,) = new_figure(1.35 + 0.16 * len(people), 1, len(titles), sharey=True)
     tables = [fit.participants.set_index("participant").loc[people] for fit in fits]
+    stripes = [
+        [(0, top), (1, top), (1, top + 1), (0, top + 1)] for top in np.arange(-0.5, len(people) - 1, 2)
+    ]
     for axes, (rate, title) in zip(panels, titles.items(), strict=True):
-        for row in range(0, len(people), 2):
-            axes.axhspan(row - 0.5, row + 0.5, color="#f3f5f6", linewidth=0, zorder=0)
+        axes.add_collection(
+            PolyCollection(stripes, facecolors=WASH, zorder=0, transform=axes.get_yaxis_transform()),
+            autolim=False,
+        )
         for index, (table, look) in enumerate(zip(tables, styles, strict=True)):
-            if rate == _WEIGHT and not any(fit is fits[index] for fit in weighted):
+            if rate == _WEIGHT and not weighted[index]:
                 continue
             median, lower, upper = (table[f"{rate}_{each}"] for each in ("median", "lower_95", "upper_95"))
             places = np.arange(len(people)) + dodge(index, len(fits), 0.4)
             draw_intervals(axes, places, median, lower, upper, look)
         axes.set_title(title)
-        axes.tick_params(left=False)
     panels[0].set(xlim=(-0.03, 1.03), xlabel="Higher: faster learning")
     scale_for_lambda(panels[1], "x", fits[0], max(fit.participants["lambda_upper_95"].max() for fit in fits))
     panels[1].axvline(fits[0].record["lambda_cutoff"], color=MUTED, linestyle=":", linewidth=1)
     panels[1].set_xlabel("Higher: less generalization")
-    if weighted:
+    if any(weighted):
         panels[2].set(xlim=(-0.03, 1.03), xlabel="Higher: goes more by looks")
-    name_rows(panels[0], [literal(person) for person in people])
+    name_people(panels, people)
     legend_above(figure)
     return figure
 

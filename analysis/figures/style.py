@@ -11,6 +11,7 @@ from typing import Any
 
 import matplotlib.style
 import numpy as np
+from matplotlib.backends.backend_agg import FigureCanvasAgg
 from matplotlib.figure import Figure
 
 from feargen.analysis.mixture import groups
@@ -20,13 +21,14 @@ WIDTH_IN = 7.5  # The text width of a journal page.
 PNG_DPI = 200
 LEGEND_LETTERS = 60
 _LEGEND_ROW_LETTERS = 112
-INK, MUTED, FAINT = "#1d2329", "#78828c", "#e3e7ea"
+INK, MUTED, FAINT, WASH = "#1d2329", "#78828c", "#e3e7ea", "#f3f5f6"
 
 _RC = {
     "font.size": 8.5,
     "axes.titlesize": 9,
     "axes.titleweight": "bold",
     "axes.titlelocation": "left",
+    "axes.titley": 1.0,  # Else each title measures all that its panel holds, each time it is drawn.
     "axes.spines.top": False,
     "axes.spines.right": False,
     "axes.edgecolor": MUTED,
@@ -128,7 +130,11 @@ def new_figure(height_in: float, rows: int = 1, columns: int = 1, **layout: Any)
     """A figure and its axes, by row and column."""
     # Laid out at a screen's resolution, where letters snap to pixels, text would lack room in print.
     figure = Figure(figsize=(WIDTH_IN, height_in), dpi=PNG_DPI, layout="constrained")
-    return figure, figure.subplots(rows, columns, squeeze=False, **layout)
+    FigureCanvasAgg(figure)  # The layout and the PNG then share their measurements of text.
+    panels = figure.subplots(rows, columns, squeeze=False, **layout)
+    for axes in panels.flat:
+        axes.spines[:].set_in_layout(False)  # They need no room, and are slow to measure.
+    return figure, panels
 
 
 def panel_grid(count: int, most_columns: int, row_height_in: float) -> tuple[Figure, list[Any]]:
@@ -168,6 +174,14 @@ def name_rows(axes: Any, labels: Sequence[str]) -> None:
     """Label rows 0, 1, 2 and so on from the top down."""
     axes.set_yticks(np.arange(len(labels)), labels)
     axes.set_ylim(len(labels) - 0.4, -0.6)
+
+
+def name_people(panels: Sequence[Any], people: Sequence[str]) -> None:
+    """A row for each person, in panels that share their y axis."""
+    name_rows(panels[0], [literal(person) for person in people])
+    panels[0].tick_params(left=False)
+    for axes in panels[1:]:
+        axes.yaxis.set_visible(False)  # Even ticks that do not show are slow.
 
 
 def save_figure(figure: Figure, stem: str | Path) -> None:
