@@ -3,6 +3,7 @@
 from collections.abc import Iterator
 
 from feargen.analysis.gradients.results import GradientResults
+from feargen.words import listed
 
 
 def methods_text(results: GradientResults) -> str:
@@ -14,7 +15,7 @@ def _data(results: GradientResults) -> Iterator[str]:
     if len(results.stimulus_means):
         yield "A gradient is a person's mean response to each stimulus over the test trials, shocked or not."
     if results.within:
-        yield f"Within people, the test was also split by {' and '.join(results.within)}."
+        yield f"Within people, the test was also split by {listed(results.within)}."
     if {"third", "half"} & set(results.within):
         yield "Parts of the test are equal parts of each person's responses to each stimulus."
     if len(results.phase_anova):
@@ -39,7 +40,7 @@ def _tests(results: GradientResults) -> Iterator[str]:
             "width": "width (a contrast that follows a stretching of the mean gradient)",
             "tilt": "tilt (one side of the CS+ minus the other)",
         }
-        scored = ", ".join(text for name, text in aspects.items() if name in set(results.shape["aspect"]))
+        scored = listed(text for name, text in aspects.items() if name in set(results.shape["aspect"]))
         how = f"regressed on {results.covariate}" if is_number else "compared between groups by Welch's tests"
         yield f"Each gradient was scored for {scored}. These scores and the indices were {how},"
         yield "with a Hotelling test of all aspects of shape together."

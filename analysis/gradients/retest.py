@@ -16,6 +16,8 @@ from feargen.analysis.gradients.moments import Array
 from feargen.analysis.gradients.notes import each_supported
 from feargen.errors import TooLittleDataError
 
+CHANGE = "change between sessions"
+
 
 def retest_rows(indices: pd.DataFrame, groups: pd.Series | None) -> Iterator[dict[str, Any]]:
     """Agreement between each two sessions, for everyone and in each group, since a treatment lowers it."""
@@ -49,7 +51,7 @@ def change_rows(indices: pd.DataFrame, u: pd.Series | None) -> Iterator[dict[str
                 for name in change
             }
             for row in tested(scores, between):
-                yield {"analysis": TEST, "family": "change between sessions"} | row
+                yield {"analysis": TEST, "family": CHANGE} | row
 
 
 def agreement(both: Array) -> dict[str, Any]:

@@ -7,6 +7,7 @@ from typing import Any
 
 import numpy as np
 import pandas as pd
+from scipy.special import fdtri, stdtr, stdtrit
 
 from feargen.analysis.mixture.data import fresh_starts
 from feargen.analysis.mixture.fitting import fit_record
@@ -57,6 +58,11 @@ class Retest:
     people: pd.DataFrame
     fit: MixtureFit
     notes: list[str]
+
+    @property
+    def labelled_twice(self) -> int:
+        """How many people have a label other than unknown both times. Only they can have `moved`."""
+        return int(_is_labelled(self.people).sum())
 
     def save(self, out: str | Path) -> None:
         """Write `retest_changes.csv`, `retest_reliability.csv` and `retest_people.csv`."""
@@ -167,8 +173,6 @@ def _changes(
     means: pd.DataFrame, variances: pd.DataFrame, groups: pd.Series, name: str
 ) -> list[tuple[Any, ...]]:
     """Paired t intervals. Estimates are shrunk toward their group's mean, so their spread is scaled up."""
-    from scipy.special import stdtr, stdtrit
-
     centred = means - means.groupby(groups).transform("mean")
     unshrunk = centred * (1 + variances.mean() / centred.var())
     cells = pd.DataFrame({"change": means[1] - means[0], "spread": unshrunk[1] - unshrunk[0]}).groupby(groups)
@@ -182,10 +186,8 @@ def _changes(
     for label, signs in contrasts.items():
         parts = table.loc[list(signs)]
         change, squares = parts["change"] @ np.array(list(signs.values())), parts["error"] ** 2
-        error, freedom = (
-            np.sqrt(squares.sum()),
-            squares.sum() ** 2 / (squares**2 / (parts["people"] - 1)).sum(),
-        )
+        error = np.sqrt(squares.sum())
+        freedom = squares.sum() ** 2 / (squares**2 / (parts["people"] - 1)).sum()  # Welch's
         interval = change + np.array([0, -1, 1]) * error * stdtrit(freedom, 0.975)
         interval = np.exp(interval) if _UNITS[name] == "ratio" else interval
         p = 2 * stdtr(freedom, -abs(change) / error)
@@ -194,25 +196,24 @@ def _changes(
 
 
 def _reliability(means: pd.DataFrame, groups: pd.Series, name: str) -> list[tuple[Any, ...]]:
-    from scipy.special import fdtri
-
     centred = means - means.groupby(groups).transform("mean")
     freedom = len(means) - groups[means.index].nunique()
     if freedom < _FEWEST_PEOPLE - 1:
         return []
-    ratio, reach = (
-        (centred[0] + centred[1]).var() / (centred[0] - centred[1]).var(),
-        fdtri(freedom, freedom, 0.975),
-    )
+    ratio = (centred[0] + centred[1]).var() / (centred[0] - centred[1]).var()
+    reach = fdtri(freedom, freedom, 0.975)
     ratios = ratio * np.array([1, 1 / reach, reach])
     return [(name, len(means), *((ratios - 1) / (ratios + 1)))]
+
+
+def _is_labelled(people: pd.DataFrame) -> pd.Series:
+    return (people[["first_label", "second_label"]].fillna(UNKNOWN) != UNKNOWN).all(axis=1)
 
 
 def _moves(fit: MixtureFit, groups: pd.Series) -> pd.DataFrame:
     labels = pd.DataFrame(
         fit.allocate().to_numpy().reshape(-1, 2), groups.index, ["first_label", "second_label"]
     )
-    known = (labels.fillna(UNKNOWN) != UNKNOWN).all(axis=1)
-    moved = known & (labels["first_label"] != labels["second_label"])
+    moved = _is_labelled(labels) & (labels["first_label"] != labels["second_label"])
     chance = (fit.draws.groups[..., ::2] != fit.draws.groups[..., 1::2]).mean(axis=(0, 1))
     return labels.assign(group=groups, moved=moved, p_moved=chance).reset_index(names="participant")

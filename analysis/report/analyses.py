@@ -18,9 +18,8 @@ from feargen.analysis.summaries.ratings import covariate_is_number
 from feargen.analysis.summaries.sample import Sample, summarise_sample
 from feargen.analysis.tables import Source, StudyRecord, read_record
 from feargen.analysis.tables.measures import EXPECTANCY
+from feargen.analysis.tables.trials import Table
 from feargen.errors import TooLittleDataError, collect_notes, if_supported, name_some, note
-
-type Table = str | Path | pd.DataFrame
 
 
 @dataclass(frozen=True, repr=False)
@@ -75,6 +74,15 @@ class StudyAnalysis:
     def effect_fits(self) -> dict[str, MixtureFit]:
         """The same models with covariates."""
         return self.mixtures.effect_fits
+
+    @property
+    def all_fits(self) -> dict[str, MixtureFit]:
+        """Every fit that a number in the report rests on."""
+        return self.mixtures.all_fits | ({"retest": self.retest.fit} if self.retest else {})
+
+    @property
+    def not_converged(self) -> list[str]:
+        return [key for key, fit in self.all_fits.items() if not fit.converged]
 
 
 def analyse_study(

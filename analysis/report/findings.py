@@ -8,6 +8,7 @@ import pandas as pd
 
 from feargen.analysis.gradients import TEST, GradientResults
 from feargen.analysis.gradients.cells import PLUS
+from feargen.analysis.gradients.retest import CHANGE
 from feargen.analysis.report.phase_findings import PhaseFindings, for_first_screen, phase_findings
 from feargen.analysis.report.verdicts import (
     SIGNIFICANT,
@@ -20,6 +21,7 @@ from feargen.analysis.report.verdicts import (
     is_clear,
     shown_model_tests,
 )
+from feargen.words import listed
 
 # Tests come from models fixed in advance, and not from the one that the data happen to favour.
 STRAIGHT_LINE = 2
@@ -92,7 +94,7 @@ class OutcomeFindings:
         contrasts = contrast_tests(self.results, TEST, "everyone", "group")
         of_stimuli = [test for test in contrasts if not self._factors_in(test["family"])]
         elsewhere = clear_labels(of_stimuli, "the contrast {}")
-        elsewhere += self._mixed_model_terms(lambda parts: parts - {"d", "d2"} == set())
+        elsewhere += self._mixed_model_terms(lambda parts: parts <= {"d", "I(d^2)"})
         return Verdict([test for test in (self.slope, self.stimulus) if test], elsewhere)
 
     @cached_property
@@ -124,7 +126,7 @@ class OutcomeFindings:
             iter(self.results.shape.query("aspect == 'any'").dropna(subset="p").to_dict("records")), None
         )
 
-    @property
+    @cached_property
     def factors(self) -> dict[str, Verdict]:
         return {factor: self._factor(factor) for factor in self.results.within}
 
@@ -153,19 +155,27 @@ class OutcomeFindings:
         return for_first_screen(self.phases)
 
     @property
+    def index_changes(self) -> pd.DataFrame:
+        return self.results.contrasts[self.results.contrasts["family"] == CHANGE]
+
+    @property
     def changes(self) -> list[Test]:
-        """Of the indices between sessions."""
-        return adjusted(self.results.contrasts.query("family == 'change between sessions'"), "contrast")
+        """The tests of `index_changes`."""
+        return adjusted(self.index_changes, "contrast")
+
+    @property
+    def changed(self) -> bool:
+        """Whether the ANOVA or an index differs between sessions."""
+        return bool(self._factor("session").found or clear_labels(self.changes))
+
+    @property
+    def changed_by_group(self) -> bool:
+        differences = [test for test in self.changes if test["kind"] == "difference"]
+        return self.involves_groups(self._factor("session")) or bool(clear_labels(differences))
 
     def _contrast_for_everyone(self, label: str) -> Test | None:
-        return next(
-            (
-                t
-                for t in contrast_tests(self.results, TEST, "everyone")
-                if t["label"].removeprefix("step ") == label
-            ),
-            None,
-        )
+        tests = contrast_tests(self.results, TEST, "everyone")
+        return next((test for test in tests if test["label"].removeprefix("step ") == label), None)
 
     def _factor(self, factor: str) -> Verdict:
         contrasts = [
@@ -177,10 +187,15 @@ class OutcomeFindings:
 
     def _mixed_model_terms(self, wanted: Callable[[set[str]], bool]) -> list[str]:
         tests = shown_model_tests(self.results).to_dict("records")
-        chosen = [test for test in tests if wanted(set(test["term"].split(":")))]
-        # Model 1 gives everyone one slope, which makes it too sure, so it is named last.
-        clear = sorted(filter(is_clear, chosen), key=lambda test: -test["model"])
-        return [f"{test['label']} in mixed Model {test['model']}" for test in clear]
+        models: dict[str, list[int]] = {}
+        for test in tests:
+            if is_clear(test) and wanted(set(test["term"].split(":"))):
+                models.setdefault(test["label"], []).append(test["model"])
+        # Model 1 gives everyone one slope, which makes it too sure, so what only it finds is named last.
+        return [
+            f"{label} in mixed {'Model' if len(numbers) == 1 else 'Models'} {listed(numbers)}"
+            for label, numbers in sorted(models.items(), key=lambda item: item[1] == [1])
+        ]
 
     def _within_of(self, test: Test) -> set[str]:
         return set(test["effect"].split(":")) & set(self.results.within)
@@ -191,4 +206,6 @@ class OutcomeFindings:
         )
 
     def _factors_in(self, family: str) -> list[str]:
+        if family == CHANGE:
+            return ["session"]
         return [name for name in self.results.within if family == name or family.startswith(f"{name} ")]

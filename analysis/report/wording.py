@@ -62,11 +62,16 @@ def intervals(table: pd.DataFrame, lower: str, upper: str, of_shares: bool = Fal
 
 
 def estimates(
-    table: pd.DataFrame, centre: str = "mean", lower: str = "lower_95", upper: str = "upper_95"
+    table: pd.DataFrame,
+    centre: str = "mean",
+    lower: str = "lower_95",
+    upper: str = "upper_95",
+    of_shares: bool = False,
 ) -> list[str]:
     """Each row's estimate with its interval."""
-    pairs = zip(table[centre], intervals(table, lower, upper), strict=True)
-    return ["" if math.isnan(value) else f"{number(value)} {bounds}".strip() for value, bounds in pairs]
+    style = bounded if of_shares else number
+    pairs = zip(table[centre], intervals(table, lower, upper, of_shares), strict=True)
+    return ["" if math.isnan(value) else f"{style(value)} {bounds}".strip() for value, bounds in pairs]
 
 
 def effect_sizes(table: pd.DataFrame) -> list[str]:
@@ -90,6 +95,12 @@ def degrees_of_f(table: pd.DataFrame, first: str = "df1", second: str = "df2") -
     return [f"{degrees(a)}, {degrees(b)}" for a, b in zip(table[first], table[second], strict=True)]
 
 
+def apa_p(test: Row) -> Markup:
+    p = p_value(test["p"])
+    subscript = Markup("<sub>Holm</sub>") if test.get("adjusted") else ""
+    return Markup("<i>p</i>{} {}").format(subscript, p if p[0] in "<>" else f"= {p}")
+
+
 def apa(test: Row) -> Markup:
     """A row of `findings`, as in "F(1.93, 57.2) = 18.80, p < .001, ηp² = .39, 90% CI [.22, .51]"."""
     if "F" in test:
@@ -97,9 +108,7 @@ def apa(test: Row) -> Markup:
         parts = [Markup("<i>F</i>({}) = {}").format(df, fixed(test["F"]))]
     else:
         parts = [Markup("<i>t</i>({}) = {}").format(degrees(test["df"]), fixed(test["t"]))]
-    p = p_value(test["p"])
-    subscript = Markup("<sub>Holm</sub>") if test.get("adjusted") else ""
-    parts.append(Markup("<i>p</i>{} {}").format(subscript, p if p[0] in "<>" else f"= {p}"))
+    parts.append(apa_p(test))
     if "partial_eta_squared" in test:
         size, low, high = (bounded(test[key]) for key in ("partial_eta_squared", "eta_low_90", "eta_high_90"))
         parts += [Markup("η<sub>p</sub>² = {}").format(size), Markup("90% CI [{}, {}]").format(low, high)]
@@ -164,9 +173,17 @@ def model_name(fit: MixtureFit) -> str:
     return f"{name} with covariates" if fit.design.contrasts else name
 
 
+def fit_name(key: str) -> str:
+    """A key of `StudyAnalysis.all_fits` in words, as in "the robust model with covariates"."""
+    if key == "retest":
+        return "model of both sessions"
+    model = key.removesuffix("-covariates")
+    return MODEL_NAMES[model].lower() + ("" if model == key else " with covariates")
+
+
 _FUNCTIONS: tuple[Callable[..., Any], ...] = (
     *(fixed, number, bounded, p_value, degrees, interval, intervals, estimates, degrees_of_f, apa, span),
     *(percent, sentence_case, in_sentence, once, prose, model_name, group_label, counted, listed, name_some),
-    *(effect_sizes, recovery, clear_effects),
+    *(apa_p, fit_name, effect_sizes, recovery, clear_effects),
 )
 FILTERS = {function.__name__: function for function in _FUNCTIONS} | {"model_title": MODEL_NAMES.get}

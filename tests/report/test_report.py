@@ -144,11 +144,15 @@ def test_a_treatment_is_reported_by_group_with_who_moved(tmp_path, monkeypatch):
     trials["care"] = trials["participant"].map(care).map({0: "waiting", 1: "treated"})
     feargen.write_report(trials, tmp_path, covariate="care", model="paper")
     written = Written(tmp_path, None, {})
-    assert (
-        "For treated, the generalization rate changed by a factor of 0.3"
-        in written.findings["Between sessions"]
-    )
-    assert "Of 8 people, none moved" in written.findings["Between sessions"]
+    findings = written.findings
+    assert list(findings)[:3] == ["Generalization", "Between sessions", "Care"]
+    change = findings["Between sessions"]
+    assert "The generalization rate changed differently in the groups (waiting vs treated" in change
+    assert re.search(r"group treated it fell by a factor of 0.3.*?more widely", change)
+    assert "Of the 8 people with a label both times, none moved" in change
+    assert "does find that the groups changed differently" in findings["Care"]
+    assert "takes all sessions together" in findings["Mechanisms"]
+    assert "retest" in set(written.table("convergence")["fit"])
     assert len(written.table("moves")) == 8
     assert set(written.table("retest")["group"].dropna()) == {"waiting", "treated"}
 
