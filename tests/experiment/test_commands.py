@@ -232,6 +232,12 @@ def test_a_rehearsal_without_shocks_has_no_page_about_a_stimulator(lab):
     assert lab.witness.topics == ["start", "welcome", "end"]
 
 
+def test_a_rehearsal_with_shocks_says_that_the_room_has_no_stimulator(lab):
+    lab.rig_path.write_text(rig_text(stimulator=None), encoding="utf-8")
+    with pytest.raises(FeargenError, match=r"has no \[stimulator\]"):
+        rehearse(SHORT, lab.out, rig=lab.rig_path)
+
+
 def test_a_rehearsal_is_marked_and_never_opens_the_rig_s_port(lab):
     sessions = [rehearse(SHORT, lab.out, rig=lab.rig_path), rehearse(SHORT, lab.out, speed=5)]
     assert [session.path.name for session in sessions] == ["rehearsal-1.h5", "rehearsal-2.h5"]

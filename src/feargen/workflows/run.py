@@ -8,7 +8,7 @@ from dataclasses import replace
 from itertools import count
 from pathlib import Path
 
-from feargen.errors import FeargenError, name_some
+from feargen.errors import FeargenError
 from feargen.experiment import window
 from feargen.experiment.admission import before_beginning, confirm_next_session, confirm_protocol
 from feargen.experiment.console import Console
@@ -18,9 +18,8 @@ from feargen.experiment.provenance import make_header
 from feargen.experiment.signals import deferred_signals
 from feargen.experiment.terminal import Terminal
 from feargen.hardware.clock import RealClock
-from feargen.hardware.rig_file import OperatorSettings, RigSettings, load_rig, mock_rig
+from feargen.hardware.rig_file import NO_STIMULATOR, OperatorSettings, RigSettings, load_rig, mock_rig
 from feargen.protocols import Protocol, load_protocol, make_schedule, parse_protocol
-from feargen.protocols.differences import differing_settings
 from feargen.protocols.schedule import check_session_number
 from feargen.session_file import (
     Header,
@@ -36,7 +35,7 @@ from feargen.study.arms import reserved_arm
 from feargen.study.ledger import read_ledger
 from feargen.study.running import hold_participant
 from feargen.study.screening import try_sessions
-from feargen.study.sequence import carried_level_ma, last_begun, sessions_before
+from feargen.study.sequence import Request, carried_level_ma
 from feargen.workflows.conducting import carry_on, conduct
 
 _FASTEST = 50
@@ -93,14 +92,16 @@ def run_session(
     if session is not None:
         check_session_number(protocol, session)
     read_ledger(out).refuse_withdrawn(participant)
+    request = Request(out, protocol, participant, session, arm, stratum, seed, mock=settings.port.box.mock)
     if resume:
-        return _resume(protocol, settings, rig, out, participant, session, arm, seed)
+        request.path_to_resume()  # Without a folder, the person could not be held.
+        with hold_participant(out, participant):
+            return _resume(protocol, request.session_to_resume(), settings, rig)
     # Refuse before the folder is made. Once the person is held, the answer can no longer change.
-    sessions_before(out, protocol, participant, session)
+    request.sessions_before()
     enforce(find_problems(settings, protocol, out), rig)
     with hold_participant(make_session_folder(out), participant), ExitStack() as reserved:
-        if before := sessions_before(out, protocol, participant, session):
-            _check_follows(before, protocol, settings, participant, arm, stratum)
+        if before := request.sessions_before():
             participant, arm = before[0].header.participant, before[0].header.arm
         else:
             arm = reserved.enter_context(reserved_arm(out, protocol, participant, stratum, arm))
@@ -118,41 +119,14 @@ def run_session(
         return read_session(path)
 
 
-def _resume(
-    protocol: Protocol,
-    settings: RigSettings,
-    rig: Path | str,
-    out: Path,
-    participant: str,
-    session: int | None,
-    arm: str | None,
-    seed: int | None,
-) -> Session:
-    last = last_begun(out, protocol, participant)
-    path = session_path(out, participant, session or last or 1)
-    if not path.exists():
-        raise FeargenError(
-            f"There is no session {path} to resume. Check the ID and --out, or leave out --resume."
-        )
-    with hold_participant(out, participant):
-        earlier = read_session(path)
-        header, problem = earlier.header, ""
-        if misfit := _misfit(earlier, protocol, settings, participant, session or last):
-            problem = misfit
-        elif earlier.finished:
-            problem = "it has no trial left. Nothing was changed"
-        elif header.session < last:
-            problem = f"session {last} has begun since. Nothing was changed"
-        elif arm not in (None, header.arm) or seed not in (None, header.seed):
-            problem = f"it has arm {header.arm} and seed {header.seed}. Leave out --arm and --seed"
-        if problem:
-            raise FeargenError(f"{path} cannot be resumed: {problem}.")
-        # The wording may have been mended since, and the file must hold what this person read.
-        protocol = parse_protocol(header.protocol_text, str(path), protocol.files)
-        enforce(find_problems(settings, protocol, out), rig)
-        with open_console(settings, protocol, banner=_mock_banner(settings), header=header) as console:
-            carry_on(protocol, earlier, console, settings)
-        return read_session(path)
+def _resume(protocol: Protocol, earlier: Session, settings: RigSettings, rig: Path | str) -> Session:
+    header, path = earlier.header, earlier.path
+    # The wording may have been mended since, and the file must hold what this person read.
+    protocol = parse_protocol(header.protocol_text, str(path), protocol.files)
+    enforce(find_problems(settings, protocol, path.parent), rig)
+    with open_console(settings, protocol, banner=_mock_banner(settings), header=header) as console:
+        carry_on(protocol, earlier, console, settings)
+    return read_session(path)
 
 
 def rehearse(
@@ -182,23 +156,10 @@ def rehearse(
     require_lab_extra()
     if not 1 <= speed <= _FASTEST:
         raise FeargenError(f"A rehearsal's speed is from 1 to {_FASTEST}, not {speed:g}.")
-    protocol, settings = load_protocol(protocol), mock_rig()
-    if rig is None:
-        settings = settings.model_copy(update={"operator": OperatorSettings(view="shared")})
-    else:
-        lab = load_rig(rig)
-        panel = lab.stimulator.model_dump(include={"ceiling_ma", "range_switch"})
-        room = {"screen": lab.screen, "operator": lab.operator, "lettering": lab.lettering}
-        settings = settings.model_copy(
-            update=room | {"stimulator": settings.stimulator.model_copy(update=panel)}
-        )
-    if protocol.outcome != "shock" and (rig is None or not lab.has_stimulator):
-        # Rehearse the pages of a room without a stimulator.
-        settings = settings.model_copy(update={"stimulator": RigSettings.model_fields["stimulator"].default})
-    enforce(
-        [problem for problem in find_problems(settings, protocol) if problem.blocking],
-        rig or "of a rehearsal",
-    )
+    protocol = load_protocol(protocol)
+    settings = _rehearsal_rig(protocol, rig)
+    blocking = [problem for problem in find_problems(settings, protocol) if problem.blocking]
+    enforce(blocking, rig or "of a rehearsal")
     schedule = make_schedule(protocol, _drawn(seed), protocol.arms[0] if arm is None else arm, session)
     names = (f"rehearsal-{number}" for number in count(1))
     path = session_path(out, next(name for name in names if not any(Path(out).glob(f"{name}.*"))), session)
@@ -206,15 +167,28 @@ def rehearse(
     carries = protocol.uses_stimulator(session) and not protocol.calibrates(session)
     level_ma = protocol.calibration.start_ma if carries else None
     header = replace(make_header(protocol, schedule, named_participant(path), level_ma), simulated=True)
-    banner = "Rehearsal: no shock or noise is delivered" + (
-        f", at {speed:g} times the speed" if speed > 1 else ""
-    )
+    banner = "Rehearsal: no shock or noise is delivered"
+    if speed > 1:
+        banner += f", at {speed:g} times the speed"
     with open_console(
         settings, protocol, banner=banner, header=header, speed=speed, true_to_size=rig is not None
     ) as console:
         make_session_folder(out)
         conduct(protocol, schedule, console, settings, path, header)
     return read_session(path)
+
+
+def _rehearsal_rig(protocol: Protocol, rig: Path | str | None) -> RigSettings:
+    """The mock rig, with what people see of the room that `rig` describes."""
+    mock = mock_rig()
+    if rig is None:
+        stimulator = mock.stimulator if protocol.outcome == "shock" else NO_STIMULATOR
+        return mock.model_copy(update={"stimulator": stimulator, "operator": OperatorSettings(view="shared")})
+    lab = load_rig(rig)
+    panel = lab.stimulator.model_dump(include={"ceiling_ma", "range_switch"})
+    stimulator = mock.stimulator.model_copy(update=panel) if lab.has_stimulator else NO_STIMULATOR
+    room = {"screen": lab.screen, "operator": lab.operator, "lettering": lab.lettering}
+    return mock.model_copy(update=room | {"stimulator": stimulator})
 
 
 @contextmanager
@@ -250,47 +224,6 @@ def open_console(
             operator = OperatorView(Terminal(sys.stderr), f"{title}\n{banner}".strip())
             opened.callback(operator.close)
         yield Console(screen, clock, signals, operator)
-
-
-def _check_follows(
-    before: list[Session],
-    protocol: Protocol,
-    rig: RigSettings,
-    participant: str,
-    arm: str | None,
-    stratum: str | None,
-) -> None:
-    for number, earlier in enumerate(before, start=1):
-        problem = _misfit(earlier, protocol, rig, participant, number)
-        if not problem and arm not in (None, earlier.header.arm):
-            problem = f"a person keeps their arm, {earlier.header.arm}. Leave out --arm"
-        if problem:
-            raise FeargenError(f"No session can follow {earlier.path}: {problem}.")
-    own = read_ledger(before[0].path.parent).stratum(participant) or ""
-    if stratum is not None and stratum.strip().casefold() != own.casefold():
-        raise FeargenError(
-            f"{participant} is in {f'the stratum {own}' if own else 'no stratum'}, not {stratum}. "
-            "Leave out --stratum, or correct the record with: feargen study stratum"
-        )
-
-
-def _misfit(session: Session, protocol: Protocol, rig: RigSettings, participant: str, number: int) -> str:
-    """Why this file cannot be built on, if it cannot."""
-    header = session.header
-    if (header.participant.lower(), header.session) != (participant.lower(), number):
-        return f"it is the session of {header.label}. Give the file its name back"
-    if header.simulated:
-        return "it is simulated. Start a new session under another ID"
-    if changed := [
-        name for name, was in header.file_hashes.items() if protocol.file_hashes.get(name, was) != was
-    ]:
-        return f"it began with another version of {name_some(changed, 3)}. Put that back"
-    if header.protocol_fingerprint != protocol.fingerprint:
-        keys = differing_settings(header.protocol_text, protocol.text)
-        return f"it began with other settings{keys}. Give the protocol {header.protocol_name} as it was then"
-    if session.mock_hardware != rig.port.box.mock:
-        return "mock and real hardware cannot share a person. Give the rig file that it began with"
-    return ""
 
 
 def _mock_banner(rig: RigSettings) -> str:
