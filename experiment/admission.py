@@ -38,16 +38,12 @@ def before_beginning() -> Iterator[None]:
 
 def confirm_person(console: Console, earlier: Session) -> None:
     """Make sure that the person in the chair is the one whose level and schedule are about to be used."""
+    was_calibrated = earlier.level_ma is not None and len(earlier.calibration) > 0
     is_stale = _since_s(earlier, earlier.last_time_s) > LONG_GAP_S or valid_level_ma(earlier) is None
-    recalibrates = is_stale and earlier.level_ma and len(earlier.calibration) and needs_calibrating(earlier)
+    recalibrates = was_calibrated and is_stale and needs_calibrating(earlier)
+    remark = "After so long, the level is calibrated anew." if recalibrates else ""
     opening = f"This continues the session of {earlier.header.label}, begun"
-    _confirm(
-        console,
-        earlier,
-        "resume",
-        opening,
-        "After so long, the level is calibrated anew." if recalibrates else "",
-    )
+    _confirm(console, earlier, "resume", opening, remark)
 
 
 def confirm_next_session(console: Console, before: Session) -> None:
@@ -56,7 +52,7 @@ def confirm_next_session(console: Console, before: Session) -> None:
     opening = (
         f"This is session {header.session + 1} of {header.participant}, whose session {header.session} began"
     )
-    _confirm(console, before, "next_session", opening, "")
+    _confirm(console, before, "next_session", opening)
 
 
 def first_valid_run(session: Session) -> int:
@@ -76,7 +72,7 @@ def needs_calibrating(session: Session) -> bool:
     return session.level_ma is None or bool((session.trials["shock_outcome"] == Outcome.PENDING).any())
 
 
-def _confirm(console: Console, earlier: Session, topic: str, opening: str, remark: str) -> None:
+def _confirm(console: Console, earlier: Session, topic: str, opening: str, remark: str = "") -> None:
     participant, runs = earlier.header.participant, _runs_since_taking_part(earlier)
     moments_s = (earlier.trials["onset_s"], earlier.calibration["shock_time_s"], earlier.ratings["onset_s"])
     ago = _duration(_since_s(earlier, np.nanmax(np.concatenate([[0.0], *moments_s]))))
@@ -86,12 +82,15 @@ def _confirm(console: Console, earlier: Session, topic: str, opening: str, remar
     lines = [
         f"{opening} on {_began(earlier).astimezone():%a %d %b %Y at %H:%M}.",
         f"Trials: {trials_done(earlier)}. They last took part {ago} ago.",
-        *([] if earlier.ending == Ending.COMPLETED else [f"Then {'. On a later attempt, '.join(endings)}."]),
-        *([remark] if remark else []),
-        "",
-        "Take the consent form of the person in the chair, and type the ID that stands on it. "
-        "If that is another ID, press Escape.",
     ]
+    if earlier.ending != Ending.COMPLETED:
+        lines.append(f"Then {'. On a later attempt, '.join(endings)}.")
+    if remark:
+        lines.append(remark)
+    lines.append(
+        "\nTake the consent form of the person in the chair, and type the ID that stands on it. "
+        "If that is another ID, press Escape."
+    )
     console.confirm(OperatorPage(topic, "\n".join(lines), expected=participant))
     if any(run.ending == Ending.DECLINED for run in runs):
         text = (

@@ -21,7 +21,6 @@ class Calibration:
     def __init__(self, station: Station, earlier: np.ndarray) -> None:
         self._station = station
         self._settings, self._texts = station.protocol.calibration, station.protocol.texts
-        self._ceiling_ma = station.ceiling_ma
         steps = list(earlier)
         # The limit is for the whole session, as on the exposure sheet, even if it calibrates twice.
         self._shocks = int((station.log.so_far().calibration["shock_outcome"] != Outcome.NOT_SENT).sum())
@@ -88,7 +87,8 @@ class Calibration:
             self._shock(step, delivery)
         except Paused:
             console.hold()
-        self._shocks += delivery.pulses > 0
+        if delivery.pulses:
+            self._shocks += 1
         # Part of a train feels weaker than the shock that trials will give.
         if delivery.pulses < pulses:
             return None
@@ -115,7 +115,7 @@ class Calibration:
         felt = pain > scale.minimum
         self._has_felt |= felt
         self._unfelt = 0 if felt else self._unfelt + 1
-        may_rise = level_ma < self._ceiling_ma and self._shocks < self._settings.most_shocks
+        may_rise = level_ma < self._station.ceiling_ma and self._shocks < self._settings.most_shocks
         if not felt and (self._unfelt % _UNFELT_STEPS == 0 or not may_rise) and self._was_mended():
             self._unfelt = 0
             return "restart"

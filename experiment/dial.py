@@ -25,18 +25,15 @@ class Dial:
             switch = by_rig or _ask_switch(console)
             if before is None or cls(before)._factor == cls(switch)._factor:
                 return cls(switch)
+            otherwise = "press Escape, and correct the rig file" if by_rig else "type “back”"
             text = (
                 f"Last time the range switch was {_POSITIONS[before]}, and now it is said to "
                 f"be {_POSITIONS[switch]}. If that is wrong, every level will be TENFOLD off.\n\n"
-                "Look at it. Type “changed” if it really was changed. "
-                + (
-                    "Otherwise press Escape, and correct the rig file."
-                    if by_rig
-                    else "Otherwise type “back”."
-                )
+                f"Look at it. Type “changed” if it really was changed. Otherwise {otherwise}."
             )
             page = OperatorPage("range_changed", text, expected="changed")
-            if console.confirm(page, *([] if by_rig else ["back"])) == "changed":
+            typed = console.confirm(page) if by_rig else console.confirm(page, "back")
+            if typed == "changed":
                 return cls(switch)
 
     @property

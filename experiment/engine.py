@@ -31,11 +31,11 @@ def run_engine(
     console: Console,
     rig: AbstractContextManager[Rig],
     open_log: Callable[[], SessionLog],
-    earlier: Session | None = None,
+    earlier: Session | None,
     *,
-    has_stimulator: bool = True,
-) -> Ending:
-    """Run a session, or what an `earlier` run left of it, and say how it ended.
+    has_stimulator: bool,
+) -> None:
+    """Run a session, or what an `earlier` run left of it. Its file says how it ended.
 
     The rig is entered only after the operator has confirmed that the stimulator's output is off, and left
     only after they were asked to turn it off again. The log is opened once the rig is, so a busy port uses up
@@ -81,7 +81,6 @@ def run_engine(
             raise
         finally:
             _wind_down(station, ending, detail)
-    return ending
 
 
 def _confirm_output_off(console: Console, earlier: Session | None) -> None:
@@ -124,12 +123,10 @@ def _enable_output(station: Station) -> None:
 def _wind_down(station: Station, ending: Ending, detail: str) -> None:
     """Record the ending, then ask the operator whatever came of that. Each pulse lowered its own lines."""
     texts = station.protocol.texts
-    farewell = texts.goodbye if ending == Ending.COMPLETED else texts.stopped
-    news = (
-        "The session is complete."
-        if ending == Ending.COMPLETED
-        else f"The session has ended: {detail[:400] or ending}"
-    )
+    if ending == Ending.COMPLETED:
+        farewell, news = texts.goodbye, "The session is complete"
+    else:
+        farewell, news = texts.stopped, f"The session has ended: {detail[:400].rstrip('.') or ending}"
     try:
         with suppress(OSError, FeargenError):
             station.rig.sound.stop()
@@ -140,11 +137,10 @@ def _wind_down(station: Station, ending: Ending, detail: str) -> None:
         with suppress(OSError, FileLost):
             station.note(ending, detail=detail)
     finally:
-        request = (
-            "Turn the stimulator's output OFF before you unplug or switch off anything. Then type “off”."
-        )
-        topic, word = "output_off", "off"
-        if not station.uses_stimulator:
+        if station.uses_stimulator:
+            topic, word = "output_off", "off"
+            request = "Turn the stimulator's output OFF before you unplug or switch off anything. "
+            request += "Then type “off”."
+        else:
             topic, word, request = "end", "end", "Type “end” to close the window."
-        text = f"{news.rstrip('.')}.\n\n{request}"
-        station.console.insist(OperatorPage(topic, text, expected=word, aside=farewell))
+        station.console.insist(OperatorPage(topic, f"{news}.\n\n{request}", expected=word, aside=farewell))

@@ -101,7 +101,7 @@ def check_window(size_px: tuple[int, int], monitor_px: tuple[int, int], calibrat
         if None not in then and now != then:
             raise FeargenError(
                 f"The screen changed: it has {now[0]} × {now[1]} pixels, and was calibrated with "
-                f"{then[0]} × {then[1]}, so circles would have the wrong size. "
+                f"{then[0]} × {then[1]}, so stimuli would have the wrong size. "
                 "Restore its resolution and scaling, or measure again with: feargen rig screen FILE"
             )
 

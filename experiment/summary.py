@@ -2,6 +2,7 @@
 
 import math
 from collections import Counter
+from collections.abc import Iterator
 from dataclasses import dataclass
 from pathlib import Path
 
@@ -38,8 +39,7 @@ class _Level:
 def summarize_session(session: Session | Path | str) -> str:
     """Describe how a session went: ratings missed, shocks and probes sent, timing and dropped frames."""
     session = session if isinstance(session, Session) else read_session(session)
-    header, trials, last = session.header, session.trials, session.runs[-1]
-    done = trials[trials["status"] == TrialStatus.COMPLETED]
+    header, last = session.header, session.runs[-1]
     protocol = parse_protocol(header.protocol_text, str(session.path))
     level = "; then ".join(map(str, _levels(session))) or "calibration did not end"
     rows = {
@@ -49,13 +49,13 @@ def summarize_session(session: Session | Path | str) -> str:
         **count_rows(session),
         **timing_rows(session),
     }
-    if lost := Counter(session.events["detail"][session.events["kind"] == "lost"].tolist()):
+    if lost := _losses(session):
         rows["Devices lost"] = ", ".join(f"{device} ({times}×)" for device, times in lost.items())
     if gaps := [f"{run.gap_s:.0f} s" for run in session.runs[1:]]:
         rows["Resumed after"] = ", ".join(gaps)
     kind = " (simulated)" if header.simulated else " (mock hardware)" if session.mock_hardware else ""
     lines = [f"{header.label}{kind}: protocol {header.protocol_name}, arm {header.arm}, seed {header.seed}"]
-    lines += [aligned(rows), *(f"Check: {concern}" for concern in _concerns(session, protocol, done))]
+    lines += [aligned(rows), *(f"Check: {concern}" for concern in _concerns(session, protocol))]
     lines.append(f"Saved in {session.path}")
     if not session.finished and not header.simulated:
         declined = session.ending == Ending.DECLINED
@@ -98,11 +98,11 @@ def count_rows(session: Session) -> dict[str, str]:
 
 
 def timing_rows(session: Session) -> dict[str, str]:
-    rows = {name: _spread(errors_ms) for name, errors_ms in timing_errors_ms(session).items()}
+    rows = {name: _spread(errors_ms) for name, errors_ms in _timing_errors_ms(session).items()}
     return rows | {"Dropped frames": str(session.trials["dropped_frames"].sum())}
 
 
-def timing_errors_ms(session: Session) -> dict[str, np.ndarray]:
+def _timing_errors_ms(session: Session) -> dict[str, np.ndarray]:
     """How far from its due time each event of the completed trials came, in real milliseconds."""
     done = session.trials[session.trials["status"] == TrialStatus.COMPLETED]
     pairs = {
@@ -162,37 +162,38 @@ def _outcomes(outcomes: np.ndarray) -> str:
     return text + "".join(f", {count} {kind}" for kind, count in others.items() if count)
 
 
-def _concerns(session: Session, protocol: Protocol, done: np.ndarray) -> list[str]:
-    errors_ms = {name: values.max() for name, values in timing_errors_ms(session).items()}
-    unsure = (done["shock_outcome"] == Outcome.NOT_SENT).any() or (
-        session.trials["shock_outcome"] == Outcome.UNKNOWN
-    ).any()
-    expectancy = done["expectancy"][~np.isnan(done["expectancy"])]
-    lost = session.events["detail"][session.events["kind"] == "lost"]
-    concerns = {}
+def _concerns(session: Session, protocol: Protocol) -> Iterator[str]:
+    trials = session.trials
+    done = trials[trials["status"] == TrialStatus.COMPLETED]
     for level in _levels(session):
         least, target = protocol.pain_scale.minimum, protocol.calibration.target_rating
-        weak = f"the level is weak: {level}, for a target of {target}. It may be too mild to learn from."
-        concerns[weak] = level.pain < least + _WEAK_SHARE * (target - least)
-    pulses = session.trials["pulses_sent"]
+        if level.pain < least + _WEAK_SHARE * (target - least):
+            yield f"the level is weak: {level}, for a target of {target}. It may be too mild to learn from."
+    pulses = trials["pulses_sent"]
     if protocol.outcome == "shock" and (part := (pulses > 0) & (pulses < protocol.shock.pulses)).any():
-        numbers = name_some(session.trials["number"][part])
-        concerns[f"only some of the shock's pulses are known to have gone out in trial {numbers}."] = True
-    concerns |= {
-        "the sound device was lost. Only the probes marked as sent are known to have played.": "sound"
-        in lost,
-        "the recorder was lost, so its file lacks some markers.": "recorder" in lost,
-        "over a tenth of the ratings were missed. Ask the participant why.": (
-            any(len(missed) > _MISSED_SHARE * count for missed, count in _missed(session).values())
-        ),
-        "every expectancy rating was the same. Ask whether the scale was understood.": (
-            len(expectancy) >= 10 and is_constant(expectancy)
-        ),
-        f"a planned {protocol.outcome} was not sent, or may not have been. "
-        "Compare with the recorder's markers.": unsure,
-        "events came late. Close other programs, then try: feargen rig timing FILE": (
-            errors_ms.get("Shock after flip", 0) > _SHOCK_DELAY_MS
-            or max(errors_ms.values(), default=0) > _TIMING_ERROR_MS
-        ),
-    }
-    return [text for text, applies in concerns.items() if applies]
+        numbers = name_some(trials["number"][part])
+        yield f"only some of the shock's pulses are known to have gone out in trial {numbers}."
+    lost = _losses(session)
+    if "sound" in lost:
+        yield "the sound device was lost. Only what is marked as sent is known to have played."
+    if "recorder" in lost:
+        yield "the recorder was lost, so its file lacks some markers."
+    if any(len(missed) > _MISSED_SHARE * count for missed, count in _missed(session).values()):
+        yield "over a tenth of the ratings were missed. Ask the participant why."
+    expectancy = done["expectancy"][~np.isnan(done["expectancy"])]
+    if len(expectancy) >= 10 and is_constant(expectancy):
+        yield "every expectancy rating was the same. Ask whether the scale was understood."
+    if Outcome.NOT_SENT in done["shock_outcome"] or Outcome.UNKNOWN in trials["shock_outcome"]:
+        yield (
+            f"a planned {protocol.outcome} was not sent, or may not have been. "
+            "Compare with the recorder's markers."
+        )
+    worst_ms = {name: values.max() for name, values in _timing_errors_ms(session).items()}
+    shock_was_late = worst_ms.get("Shock after flip", 0) > _SHOCK_DELAY_MS
+    if shock_was_late or max(worst_ms.values(), default=0) > _TIMING_ERROR_MS:
+        yield "events came late. Close other programs, then try: feargen rig timing FILE"
+
+
+def _losses(session: Session) -> Counter[str]:
+    """How often each device was lost."""
+    return Counter(session.events["detail"][session.events["kind"] == "lost"].tolist())

@@ -27,7 +27,7 @@ def other_holder(address: str) -> str | None:
             opened = _opened(process)
             # A program that provides a virtual port keeps both of its ends open.
             provides_it = device.startswith("/dev/pts/") and any(name.endswith("/ptmx") for name in opened)
-            if opened.count(device) > provides_it:
+            if opened.count(device) > (1 if provides_it else 0):
                 return f"{(process / 'comm').read_text().strip()} (process {process.name})"
     return None
 

@@ -13,17 +13,20 @@ from feargen.protocols import Protocol
 
 # Scripts without capitals whose letters keep their shape and order, by the start of their Unicode names.
 _SET_SINGLY = (
-    *(
-        "CJK",
-        "IDEOGRAPHIC",
-        "HIRAGANA",
-        "KATAKANA",
-        "HALFWIDTH",
-        "BOPOMOFO",
-        "HANGUL SYLLABLE",
-        "HANGUL LETTER",
-    ),
-    *("ETHIOPIC", "GEORGIAN", "CANADIAN", "LATIN", "FEMININE", "MASCULINE"),
+    "CJK",
+    "IDEOGRAPHIC",
+    "HIRAGANA",
+    "KATAKANA",
+    "HALFWIDTH",
+    "BOPOMOFO",
+    "HANGUL SYLLABLE",
+    "HANGUL LETTER",
+    "ETHIOPIC",
+    "GEORGIAN",
+    "CANADIAN",
+    "LATIN",
+    "FEMININE",
+    "MASCULINE",
 )
 _RIGHT_TO_LEFT = ("R", "AL", "AN")
 _OTHER_SCRIPT = (

@@ -1,7 +1,5 @@
 """A port that reaches no device and remembers what it was told."""
 
-from itertools import pairwise
-
 from feargen.hardware.ports import Driver
 
 
@@ -17,9 +15,6 @@ class MockPort:
 
     def close(self) -> None:
         """There is nothing to release."""
-
-    def rising_edges(self, line: int) -> int:
-        return sum((after & ~before) >> (line - 1) & 1 for before, after in pairwise(self.levels))
 
 
 DRIVER = Driver("No device: nothing is delivered", lambda address, baud: MockPort(), serial=False, mock=True)

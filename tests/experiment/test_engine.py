@@ -13,7 +13,7 @@ from feargen.hardware.ports import mock
 from feargen.protocols import load_protocol
 from feargen.session_file import SessionLog
 from tests.experiment.bench import Bench, topic
-from tests.hardware.emulators import FakeRecorder, make_rig
+from tests.hardware.emulators import FakeRecorder, make_rig, rising_edges
 from tests.protocols.editing import SHORT, edited
 
 
@@ -47,8 +47,8 @@ def test_the_mock_port_has_one_rising_edge_for_each_intended_pulse(
     bench = make(protocol=edited(name, {"shock.pulses": pulses}), driver="mock")
     monkeypatch.setattr(mock.MockPort, "set_lines", lambda _, bits: set_lines(port, bits))
     session = bench.run()
-    assert port.rising_edges(1) == pulses * (shocks + len(session.calibration))
-    assert port.rising_edges(2) == probes
+    assert rising_edges(port, 1) == pulses * (shocks + len(session.calibration))
+    assert rising_edges(port, 2) == probes
     assert port.levels[-1] == 0
 
 

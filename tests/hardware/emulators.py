@@ -15,6 +15,11 @@ from feargen.hardware.rig_file import parse_rig
 _SET_MOCK_LINES = mock.MockPort.set_lines
 
 
+def rising_edges(port, line):
+    """Of a `MockPort`."""
+    return sum((after & ~before) >> (line - 1) & 1 for before, after in pairwise(port.levels))
+
+
 class ByteBox:
     """Holds each byte. Like real boxes, it may power up with its lines high.
 

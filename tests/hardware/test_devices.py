@@ -8,7 +8,7 @@ from feargen.hardware.clock import RealClock, VirtualClock
 from feargen.hardware.lines import Delivery, Lines
 from feargen.hardware.ports.mock import MockPort
 from feargen.hardware.stimulator import ShockRefused, Stimulator
-from tests.hardware.emulators import make_rig
+from tests.hardware.emulators import make_rig, rising_edges
 
 
 def stimulator(shocks_before=0, level_ma=10, **limits):
@@ -54,20 +54,20 @@ def test_limits_count_the_shocks_as_they_go():
     clock.sleep_until(4)
     with pytest.raises(ShockRefused, match="max_shocks"):
         shock()
-    assert port.rising_edges(1) == 2
+    assert rising_edges(port, 1) == 2
 
 
 def test_an_overdue_shock_is_dropped_and_does_not_count():
     shock, port, _ = stimulator(max_shocks=1)
     assert shock(late_s=0.101) == 0
     assert shock(late_s=0.099) == 1
-    assert port.rising_edges(1) == 1
+    assert rising_edges(port, 1) == 1
 
 
 def test_a_stall_inside_a_train_drops_the_rest():
     shock, port, clock = stimulator()
     assert shock(pulses=5, wait_until=lambda time_s: clock.sleep_until(time_s + 0.2)) == 1
-    assert port.rising_edges(1) == 1
+    assert rising_edges(port, 1) == 1
 
 
 def test_the_real_clock_never_wakes_early():

@@ -32,14 +32,23 @@ def answer_each(desktop, answer, values):
         until(lambda: not shows_scale(), "the scale to go", every_s=0.15)
 
 
-def test_rings_are_rated_by_key(desktop, tmp_path):
+def test_rings_need_no_mouse(desktop, tmp_path):
+    def choose(command, topic, *arrows):
+        command.page(topic)
+        desktop.keys(*arrows, "space")
+
     with trigger_box() as wire:
         rig = rig_text(wire.address).replace("level_db = 105", "level_db = 102")
         arguments = run_arguments(tmp_path, shortened.rings(STIMULUS_S), rig)
         with feargen(desktop.env, *arguments, "--seed", 1) as command:
             people = People(desktop, command)
             people.switch_on()
-            people.calibrate([8])
+            choose(command, "welcome", "Right")
+            choose(command, "calibration", "Right")
+            people.press("dial", 2)
+            choose(command, "ready", "Left")
+            choose(command, "pain", *["Right"] * 4)
+            choose(command, "next_level", "Left")
             answer_each(desktop, desktop.keys, [1, 3, 2, 1])
             assert people.switch_off()[0] == 0
     trials = read_session(tmp_path / "data" / "P1.h5").trials

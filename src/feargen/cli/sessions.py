@@ -6,6 +6,7 @@ import typer
 
 from feargen.cli.options import OutFolder
 from feargen.errors import FeargenError
+from feargen.words import counted
 
 app = typer.Typer()
 
@@ -55,11 +56,8 @@ def dry_run(
         from feargen.workflows.run import rehearse
 
         speed, session = 1.0 if speed is None else speed, 1 if session is None else session
-        typer.echo(
-            summarize_session(
-                rehearse(protocol, out, rig=rig, speed=speed, seed=seed, arm=arm, session=session)
-            )
-        )
+        rehearsed = rehearse(protocol, out, rig=rig, speed=speed, seed=seed, arm=arm, session=session)
+        typer.echo(summarize_session(rehearsed))
         return
     if (speed, rig, arm, session) != (None, None, None, None):
         raise FeargenError(
@@ -70,7 +68,7 @@ def dry_run(
 
     paths = simulate(protocol, 40 if participants is None else participants, out, seed)
     seed = read_session(paths[0]).header.simulation_seed
-    typer.echo(f"Wrote {len(paths)} simulated session{'s' * (len(paths) > 1)} to {out} (seed {seed}).")
+    typer.echo(f"Wrote {counted(len(paths), 'simulated session')} to {out} (seed {seed}).")
     if recordings:
         from feargen.analysis.physiology.synthetic import write_recordings
 

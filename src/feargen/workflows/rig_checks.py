@@ -40,7 +40,7 @@ def list_devices() -> str:
         "Serial ports (port.address)": [
             f"  {port.device:<22}{port.description}" for port in sorted(comports())
         ],
-        "Speakers (startle.speaker)": speakers,
+        "Speakers (startle.speaker, sound.speaker)": speakers,
     }
     return "\n\n".join("\n".join([title, *(rows or ["  none found"])]) for title, rows in sections.items())
 
