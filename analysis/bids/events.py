@@ -1,5 +1,7 @@
 """What happened when in one sitting of a session, for physiology software."""
 
+from typing import Any
+
 import numpy as np
 import pandas as pd
 
@@ -32,7 +34,7 @@ def run_events(session: Session, run: Run, protocol: Protocol) -> pd.DataFrame:
     about |= {name: trials[name] for name in grouping}
     outcome_s = session.header.sound_s or protocol.outcome_s
     marks = events[np.isin(events["kind"], ["break", "pause", "continue"])]
-    parts = [
+    parts: list[dict[str, Any]] = [
         about
         | {
             "onset": trials["onset_s"],
@@ -57,11 +59,19 @@ def run_events(session: Session, run: Run, protocol: Protocol) -> pd.DataFrame:
         {"onset": marks["time_s"], "duration": 0.0, "trial_type": marks["kind"]},
     ]
     columns = [*_COLUMNS, *grouping, *(("scale", "rating") if len(session.ratings) else ())]
-    table = pd.concat(map(pd.DataFrame, parts)).reindex(columns=columns).dropna(subset="onset")
-    table = table.replace(dict.fromkeys(("role", "stimulus", *grouping), ""), np.nan)
+    table = {name: _stacked(parts, name) for name in columns}
     start_s = next(iter(events["time_s"][events["kind"] == "start"]), run.start_s)
-    timed = table.assign(onset=(table["onset"] - start_s).round(6), duration=table["duration"].round(6))
-    return timed.sort_values("onset", kind="stable")
+    table["onset"], table["duration"] = (table["onset"] - start_s).round(6), table["duration"].round(6)
+    return pd.DataFrame(table).dropna(subset="onset").sort_values("onset", kind="stable")
+
+
+def _stacked(parts: list[dict[str, Any]], column: str) -> np.ndarray:
+    """That column of all the parts, NaN where it is absent or empty. `pd.concat` is far slower."""
+    pieces = [np.broadcast_to(part.get(column, np.nan), len(part["onset"])) for part in parts]
+    if all(piece.dtype.kind in "iuf" for piece in pieces):
+        return np.concatenate(pieces)
+    texts = np.concatenate(pieces, dtype=object)
+    return np.where(texts == "", np.nan, texts)
 
 
 def has_own_events(protocol: Protocol, scale: str) -> bool:

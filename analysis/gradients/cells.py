@@ -67,10 +67,11 @@ def cell_means(rows: pd.DataFrame, names: Sequence[str]) -> Cells:
 
 def with_values(rows: pd.DataFrame, factors: Iterable[str] = ()) -> pd.DataFrame:
     """The rows that have a rating and a level of each factor, without the categories that they lack."""
-    rows = rows.dropna(subset=["y", *factors])
-    return rows.assign(
-        **{name: rows[name].cat.remove_unused_categories() for name in rows.select_dtypes("category")}
-    )
+    needed = ["y", *factors]
+    if any(rows[name].hasnans for name in needed):
+        rows = rows.dropna(subset=needed)
+    categories = [name for name, kind in rows.dtypes.items() if isinstance(kind, pd.CategoricalDtype)]
+    return rows.assign(**{name: rows[name].array.remove_unused_categories() for name in categories})
 
 
 def varying(rows: pd.DataFrame, factors: Iterable[str]) -> tuple[str, ...]:

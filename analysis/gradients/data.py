@@ -22,14 +22,24 @@ _BY_CS_MINUS = ("away from the CS−", "towards the CS−")
 
 @dataclass(frozen=True)
 class GradientData:
-    test: (
-        Analysis  # its rows are the ratings in the order given, also with position, role, design and session
-    )
-    trials: (
-        pd.DataFrame | None
-    )  # participant, session, phase, role, y and the factors; None for a table of means
-    factors: list[str]  # those that are columns of the input, also if they vary only outside the test
-    sides: tuple[str, str]  # where negative and positive positions lie
+    """What the analyses take from a study.
+
+    Attributes
+    ----------
+    test
+        Its rows are the ratings in the order given, also with position, role, design and session.
+    trials
+        Participant, session, phase, role, y and the factors. None for a table of means.
+    factors
+        Those that are columns of the input, also if they vary only outside the test.
+    sides
+        Where the negative and the positive positions lie.
+    """
+
+    test: Analysis
+    trials: pd.DataFrame | None
+    factors: list[str]
+    sides: tuple[str, str]
     signed: bool
     simulated: bool
 
@@ -147,24 +157,23 @@ def _test(rows: pd.DataFrame, outcome: str, asked: list[str], occasions: list[st
 
 def _stimulus_names(rows: pd.DataFrame) -> list[str]:
     """By position: a CS by its role, and any other by its class, its name or its step."""
-    seen = rows.filter(["position", "role", "stimulus_class", "stimulus"]).drop_duplicates().replace("", None)
-    # In mirrored arms, one name stands at two positions.
-    shared = [
-        seen.groupby("position")[column].first()
-        for column in ("stimulus_class", "stimulus")
-        if column in seen and (seen.groupby("position")[column].nunique() <= 1).all()
-    ]
+    seen = rows.filter(["position", "role", "stimulus_class", "stimulus"]).drop_duplicates()
+    words: dict[float, str] = {}
+    for column in seen.filter(["stimulus", "stimulus_class"]):
+        named = {
+            (at, name)
+            for at, name in zip(seen["position"], seen[column], strict=True)
+            if pd.notna(name) and name != ""
+        }
+        # In mirrored arms, one position has two names.
+        if len(dict(named)) == len(named):
+            words |= {at: name for at, name in named if str(name)[0].isalpha()}
+    not_cs_minus = set(seen["position"][seen["role"] != CS_MINUS])
     names = {}
-    for position, roles in seen.groupby("position")["role"]:
+    for position in sorted(set(seen["position"])):
         step = f"{position:+.10g}".replace("-", "−")
-        own = next(
-            (
-                each[position]
-                for each in shared
-                if str(each[position])[0].isalpha() and pd.notna(each[position])
-            ),
-            step,
+        names[step] = (
+            PLUS if position == 0 else words.get(position, step) if position in not_cs_minus else MINUS
         )
-        names[step] = PLUS if position == 0 else MINUS if (roles == CS_MINUS).all() else own
     labels = list(names.values())
     return [name if labels.count(name) == 1 else f"{name} ({step})" for step, name in names.items()]

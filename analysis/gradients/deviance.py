@@ -53,7 +53,8 @@ class Profile:
         # (6) The inverse of W' inv(V) W is the sum of these two parts.
         scaled = self.residual_weights / np.sqrt(self.residual_ss)[:, None]
         residual_part = scaled[:, :, None] * scaled[:, None, :]
-        fixed_part = np.pad(self.xtx_inverse, ((0, 0), (0, 1), (0, 1)))
+        fixed_part = np.zeros_like(residual_part)
+        fixed_part[:, :-1, :-1] = self.xtx_inverse
         observed = kept @ moments.by_pattern(df * residual_part + self._reml * fixed_part) @ kept.mT
         expected = moments.people[:, None, None] * precision
         by_cov = (expected - observed).sum(axis=1)  # (7)

@@ -60,7 +60,7 @@ class Fit:
             "formula": self.design.formula,
         }
 
-    def coefficients(self) -> pd.DataFrame:
+    def coefficients(self) -> list[dict[str, Any]]:
         estimate, se, df = self.result.estimate[0], self.result.se[0], self.result.df[0]
         margin = special.stdtrit(df, 0.975) * se
         columns = {
@@ -73,9 +73,9 @@ class Fit:
             "p_satterthwaite": self.result.p_satterthwaite[0],
             "ci_low": estimate - margin,
             "ci_high": estimate + margin,
-            "default_test": self.method == "REML",
         }
-        return pd.DataFrame(self._labels() | columns)
+        rows = (dict(zip(columns, values, strict=True)) for values in zip(*columns.values(), strict=True))
+        return [self._labels() | row | {"default_test": self.method == "REML"} for row in rows]
 
     def tests(self) -> list[dict[str, Any]]:
         """An F test of each term, with all of its coefficients at once."""
@@ -149,7 +149,7 @@ def fit_model(table: pd.DataFrame, model: int = 3, method: str = "reml") -> pd.D
     if "u" in rows and rows["u"].nunique() < 2:
         raise TooLittleDataError(f"Model {model} needs a u that differs between people")
     (fit,) = fit_design(model, PAPER_MODELS[model].design(rows), [method_name(method)])
-    return fit.coefficients().assign(singular=bool(fit.result.singular[0])).set_index("term")
+    return pd.DataFrame(fit.coefficients()).assign(singular=bool(fit.result.singular[0])).set_index("term")
 
 
 def fit_design(model: int, design: Design, methods: Sequence[str]) -> list[Fit]:

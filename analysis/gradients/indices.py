@@ -59,8 +59,9 @@ def session_indices(test: Analysis) -> pd.DataFrame:
 
 
 def reliability_rows(test: Analysis, indices: pd.DataFrame) -> list[Row]:
-    half = test.rows.groupby(["participant", "position"]).cumcount() % 2
-    odd, even = (_indices(test, test.rows[half == each]) for each in (0, 1))
+    rows = test.rows[["participant", "stimulus", "y"]]
+    half = rows.groupby(["participant", "stimulus"]).cumcount() % 2
+    odd, even = (_indices(test, rows[half == each]) for each in (0, 1))
     if even.isna().all(axis=None):
         note("Split-half reliability is left out: it needs two or more ratings of each stimulus.")
         return []

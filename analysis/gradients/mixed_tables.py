@@ -36,7 +36,6 @@ def mixed_tables(
     if not fits:
         return {}
     by_method = [[fit for fit in fits if fit.method == method] for method in METHODS]
-    coefficients = pd.concat([fit.coefficients() for fit in fits], ignore_index=True)
     descriptions = {number: model.description.format(u=covariate) for number, model in PAPER_MODELS.items()}
     return {
         "models": [
@@ -44,7 +43,9 @@ def mixed_tables(
             | {"covariate": covariate, "description": descriptions.get(fit.model, "your formula")}
             for fit in fits
         ],
-        "coefficients": coefficients.assign(label=[_label(term, covariate) for term in coefficients["term"]]),
+        "coefficients": [
+            row | {"label": _label(row["term"], covariate)} for fit in fits for row in fit.coefficients()
+        ],
         "model_tests": [
             row | {"label": _label(row["term"], covariate)} for fit in fits for row in fit.tests()
         ],

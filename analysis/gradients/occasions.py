@@ -13,9 +13,8 @@ from feargen.records import (
     TEST_STIMULUS,
 )
 
-_LEARNING = {each: each for each in (ACQUISITION, EXTINCTION, RECALL, REINSTATEMENT)} | {
-    REACQUISITION: ACQUISITION
-}
+UNREINFORCED = (EXTINCTION, RECALL, REINSTATEMENT)
+_LEARNING = {each: each for each in (ACQUISITION, *UNREINFORCED)} | {REACQUISITION: ACQUISITION}
 # With more alternations than this, `phase` labels kinds of trial within one test.
 MOST_ROUNDS = 6
 
@@ -26,6 +25,8 @@ def occasion_of(trials: pd.DataFrame, rated: pd.Series, every_phase: bool) -> pd
     The test is the generalization phase once learning has begun. With `every_phase`, or without such trials,
     it is each phase that has test stimuli. A phase that recurs is named by what came before it.
     """
+    if _has_one_plain_test(trials):
+        return trials["phase"].where(trials["phase"] == GENERALIZATION)
     phase, before = trials["phase"], _learning_before(trials)
     keys = pd.DataFrame({"phase": phase, "before": before, "session": trials.get("session", 1)})
     keys["round"] = _rounds(keys, trials["participant"])
@@ -53,9 +54,17 @@ def occasion_of(trials: pd.DataFrame, rated: pd.Series, every_phase: bool) -> pd
     return stage.map(_by_session_if_uncrossed(names, stages["session"][names.index]))
 
 
+def _has_one_plain_test(trials: pd.DataFrame) -> bool:
+    """As in most studies: all learning is acquisition, and all test stimuli come after it."""
+    phase, is_test = trials["phase"], trials["phase"] == GENERALIZATION
+    learns_later = is_test.groupby(trials["participant"], sort=False).cummax() & (phase == ACQUISITION)
+    tests_elsewhere = (trials["role"] == TEST_STIMULUS) & phase.isin([ACQUISITION, REACQUISITION])
+    return not (learns_later | tests_elsewhere | phase.isin(UNREINFORCED)).any()
+
+
 def _rounds(keys: pd.DataFrame, participant: pd.Series) -> pd.Series:
     """Number the tests that would share a name, though more than reacquisition came between them."""
-    learned = keys["phase"].isin([ACQUISITION, EXTINCTION, RECALL, REINSTATEMENT]).cumsum()
+    learned = keys["phase"].isin([ACQUISITION, *UNREINFORCED]).cumsum()
     alike = learned.where(keys["phase"] == GENERALIZATION).groupby(
         [participant, keys["session"], keys["before"]]
     )

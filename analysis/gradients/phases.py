@@ -7,6 +7,7 @@ import numpy as np
 import pandas as pd
 
 from feargen.analysis.gradients.cells import MINUS, PLUS, Analysis, varying, with_values
+from feargen.analysis.gradients.occasions import UNREINFORCED
 from feargen.analysis.gradients.within import as_levels, check_size
 from feargen.errors import TooLittleDataError, if_supported, note
 from feargen.records import (
@@ -23,8 +24,6 @@ from feargen.records import (
 
 # Presentations are pooled in blocks until this share of people has a rating in every block.
 COMPLETE_SHARE = 0.9
-# Fear can return from one of these phases to the next.
-UNREINFORCED = (EXTINCTION, RECALL, REINSTATEMENT)
 
 
 def phase_analyses(trials: pd.DataFrame, factors: Sequence[str], test: list[Analysis]) -> list[Analysis]:
@@ -60,11 +59,11 @@ def _is_once_a_phase(rated: pd.DataFrame) -> bool:
 def _stages(trials: pd.DataFrame, by_session: bool) -> pd.Categorical:
     """The phases, told apart by session and by whether unsignalled shocks came before, in order of time."""
     phase, session = trials["phase"], trials["session"]
-    sitting = [trials["participant"], session]
+    sitting = trials.groupby(["participant", "session"]).ngroup()
     reinstated = (phase == REINSTATEMENT).groupby(sitting).cummax() & phase.isin([EXTINCTION, RECALL])
     keys = pd.DataFrame({"phase": phase, "reinstated": reinstated, "session": session})
-    by_stage = trials.groupby(sitting).cumcount().groupby([keys[name] for name in keys])
-    starts = by_stage.min().rename("start").reset_index()
+    by_stage = keys.assign(start=sitting.groupby(sitting).cumcount()).groupby(list(keys), as_index=False)
+    starts = by_stage.min()
     names = starts["phase"] + np.where(starts["reinstated"], " after reinstatement", "")
     if by_session:
         names = names.mask(names.duplicated(keep=False), names + ", session " + starts["session"].astype(str))

@@ -6,6 +6,7 @@ from dataclasses import dataclass
 from pathlib import Path
 from typing import Any
 
+import numpy as np
 import pandas as pd
 
 from feargen.analysis.gradients.summary import summary_text
@@ -175,7 +176,10 @@ def as_frames(tables: Mapping[str, Any], factors: Sequence[str]) -> dict[str, pd
         columns = [
             each for column in layout.split() for each in (factors if column == "FACTORS" else [column])
         ]
+        columns = [column for column in columns if column != "u" or has_covariate]
+        rows = tables.get(name, ())
+        # pandas would make an empty table column by column, which is slow.
         frames[name] = pd.DataFrame(
-            tables.get(name), columns=[c for c in columns if c != "u" or has_covariate]
+            rows if len(rows) else np.empty((0, len(columns)), object), columns=columns
         )
     return frames

@@ -12,7 +12,6 @@ from feargen.analysis.gradients.between import is_number
 from feargen.analysis.gradients.cells import TEST, Analysis, with_values
 from feargen.analysis.gradients.contrasts import contrast_rows
 from feargen.analysis.gradients.covariate import as_compared, as_shown, choose_covariate
-from feargen.analysis.gradients.curves import curve_tables
 from feargen.analysis.gradients.data import GradientData, read_gradients
 from feargen.analysis.gradients.fits import METHODS, method_name
 from feargen.analysis.gradients.indices import (
@@ -38,7 +37,7 @@ def fit_gradients(
     inputs: Source,
     *,
     mapping: str | Path | None = None,
-    covariates: str | Path | pd.DataFrame | None = None,
+    covariates: Table | None = None,
     scores: Table | Iterable[Table] | None = None,
     covariate: str | None = None,
     factor: bool = False,
@@ -100,9 +99,13 @@ def fit_gradients(
         u = choose_covariate(record.variables, covariate, factor, pd.Index(rated.unique()))
         compared = None if u is None else as_compared(u)
 
-        tables: Tables = defaultdict(list, stimulus_means=_with_covariate(data.means(), u))
+        means = _with_covariate(data.means(), u)
+        tables: Tables = defaultdict(list, stimulus_means=means)
         if not test.rows.empty:
-            tables |= _models(data, record, u, _listed(formula), methods)
+            cells = means
+            if test.factors:
+                tables["cell_means"] = cells = _with_covariate(data.means(test.factors), u)
+            tables |= _models(cells, test.factors, record, u, _listed(formula), methods)
         elif not measure.name.endswith("_after"):
             note(f"The gradients of {measure.name} are left out: nobody has it in the generalization phase.")
         groups = None if compared is None else as_shown(compared)
@@ -114,6 +117,8 @@ def fit_gradients(
         if not test.rows.empty:
             _add_indices_and_shape(tables, data, compared)
         if curves:
+            from feargen.analysis.gradients.curves import curve_tables
+
             with if_supported("The fit of the curves"):
                 tables |= curve_tables(test, compared, measure, data.sides, seed)
     return GradientResults(
@@ -143,14 +148,13 @@ def _with_covariate(means: pd.DataFrame, u: pd.Series | None) -> pd.DataFrame:
 
 
 def _models(
-    data: GradientData,
+    cells: pd.DataFrame,
+    within: tuple[str, ...],
     record: StudyRecord,
     u: pd.Series | None,
     formulas: list[str],
     methods: tuple[str, ...],
 ) -> Tables:
-    within = data.test.factors
-    cells = _with_covariate(data.means(within), u)
     if u is not None and cells["d"].min() < 0 < cells["d"].max():
         note(
             f"Distance keeps the side of the CS+, so distance × {u.name} in the mixed models is a test of "
@@ -161,8 +165,7 @@ def _models(
         note(f"Models 3, 6 and 7 are left out: the people with a gradient do not differ in {u.name}.")
         rows = with_values(cells.drop(columns="u"))
     designs = mixed_designs(rows, within, formulas, record.variables)
-    tables = mixed_tables(designs, methods, within, None if u is None else str(u.name))
-    return tables | ({"cell_means": cells} if within else {})
+    return mixed_tables(designs, methods, within, None if u is None else str(u.name))
 
 
 def _in_order_of_time(data: GradientData) -> list[Analysis]:

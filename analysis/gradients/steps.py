@@ -21,26 +21,28 @@ def place_trials(trials: pd.DataFrame) -> pd.DataFrame:
     The position is NaN without a stimulus, or without a single CS+ to count from. `cs_minus_side` is the
     sign of the position of that person's CS-, or 0.
     """
-    person = trials.groupby("participant", sort=False).ngroup()
-    pair = _codes(trials, "pair")
-    own_pair = person.groupby([person, pair]).ngroup()
-    sitting = person.groupby([own_pair, _codes(trials, "session")]).ngroup()
+    person, pair = _codes(trials, "participant"), _codes(trials, "pair")
+    own_pair = _crossed(person, pair)
+    sitting = _crossed(own_pair, _codes(trials, "session"))
     period = trials.get("period", pd.Series(np.nan, trials.index))
 
-    cs_plus = _cs_plus(trials, sitting).fillna(_cs_plus(trials, own_pair))
-    _note_unplaced(trials, cs_plus.isna() & trials["physical"].notna())
+    cs_plus = _cs_plus(trials, sitting)
+    if cs_plus.hasnans:
+        cs_plus = cs_plus.fillna(_cs_plus(trials, own_pair))
+        _note_unplaced(trials, cs_plus.isna() & trials["physical"].notna())
     offset = pd.Series(difference(trials["physical"], cs_plus, period), trials.index)
     is_opposite = np.isclose(offset.abs(), period / 2)
     # On a circle every CS+ has the same neighbours.
     origin = cs_plus.mask(period.notna(), 0)
     alike = person.groupby([trials["protocol"], pair, origin], dropna=False).ngroup()
     in_class = _codes(trials, "stimulus_class")
-    offset = offset.mask(in_class >= 0, _class_means(offset, [alike, in_class, np.sign(offset)]))
+    if has_classes := (in_class >= 0).any():
+        offset = offset.mask(in_class >= 0, _class_means(offset, [alike, in_class, np.sign(offset)]))
 
     position = pd.Series(np.nan, trials.index)
     for _, own in offset.dropna().groupby(pair):
         ends = np.array([origin[own.index] + own, origin[own.index]])
-        steps = _steps(ends.ravel(), has_classes=(in_class >= 0).any()).reshape(ends.shape)
+        steps = _steps(ends.ravel(), has_classes).reshape(ends.shape)
         position[own.index] = steps[0] - steps[1]
 
     cs_minus = position.where((trials["role"] == CS_MINUS) & ~is_opposite).groupby(sitting).transform("mean")
@@ -62,6 +64,11 @@ def _codes(trials: pd.DataFrame, column: str) -> pd.Series:
     return pd.Series(
         pd.factorize(trials[column].replace("", None))[0] if column in trials else -1, trials.index
     )
+
+
+def _crossed(first: pd.Series, second: pd.Series) -> pd.Series:
+    """A number for each combination of two `_codes`."""
+    return first * (second.max() + 2) + second
 
 
 def _cs_plus(trials: pd.DataFrame, unit: pd.Series) -> pd.Series:
