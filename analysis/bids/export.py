@@ -163,7 +163,8 @@ def _write_events(session: Session, stem: Path) -> list[str]:
     for run in session.runs:
         events = run_events(session, run, protocol)
         if len(events):
-            _write_tsv(events, Path(f"{stem}{f'_run-{run.number}' * (len(session.runs) > 1)}_events.tsv"))
+            name = f"{stem}_run-{run.number}" if len(session.runs) > 1 else stem
+            _write_tsv(events, Path(f"{name}_events.tsv"))
     return list(events)
 
 

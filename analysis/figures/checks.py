@@ -76,7 +76,8 @@ def _draw_people(checks: Sequence[PredictiveCheck], people: list[str], *, labell
     styles, units = looks([check.fit for check in checks]), checks[0].fit.data.units
     per_row, height_in = (4, 0.95) if len(people) <= 16 else (6, 0.68)
     line = _LINE_IN / height_in
-    pitch = 1.3 + line * (1 + labelled * len(checks))
+    label_lines = len(checks) if labelled else 0
+    pitch = 1.3 + line * (1 + label_lines)
     rows, columns = np.divmod(np.arange(len(people)), per_row)
     corners = dict(zip(people, np.column_stack([columns * _CELL_WIDTH, -rows * pitch]), strict=True))
     names = checks[0].position_names
@@ -104,7 +105,7 @@ def _draw_people(checks: Sequence[PredictiveCheck], people: list[str], *, labell
     observed = np.vstack([np.empty((0, 2)), *(curve[0] for curve in curves)])
     axes.plot(*observed.T, markersize=2.2, **OBSERVED.points)
     for person, (x, y) in corners.items():
-        top = y + 1.14 + line * labelled * len(checks)
+        top = y + 1.14 + line * label_lines
         axes.text(x - 0.07, top, literal(person, 60 // per_row), fontsize=7, fontweight="bold")
 
     ticks, used = sparse_positions(names, 2.2), np.unique(columns)

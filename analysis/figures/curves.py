@@ -5,7 +5,7 @@ from typing import Any
 import pandas as pd
 from matplotlib.figure import Figure
 
-from feargen.analysis.figures.fits import looks
+from feargen.analysis.figures.fits import check_converged
 from feargen.analysis.figures.ratings import STEPS, draw_people, name_positions, rating_limits
 from feargen.analysis.figures.style import CUES, INK, Look, group_look, new_figure, series_look, styled
 from feargen.analysis.mixture.results import MixtureFit
@@ -22,7 +22,7 @@ def plot_group_curves(fit: MixtureFit | GroupCurves) -> Figure:
     Thin lines are people and thick lines their mean. For a group that generalizes by perception, the dashed
     line is the similarity that results at each physical distance. A group without members has no panel.
     """
-    looks([fit.fit if isinstance(fit, GroupCurves) else fit])
+    check_converged(fit.fit if isinstance(fit, GroupCurves) else fit)
     curves = group_curves(fit)
     labels, counts, units = curves.fit.allocate(), group_counts(curves.fit), curves.fit.data.units
     names = counts.index[counts > 0]

@@ -7,15 +7,17 @@ from feargen.analysis.mixture.results import MixtureFit
 from feargen.errors import FeargenError, TooLittleDataError, name_some
 
 
+def check_converged(fit: MixtureFit) -> None:
+    if not fit.converged:
+        raise TooLittleDataError(f"The {fit.spec.name} fit has not converged, so only plot_traces draws it.")
+
+
 def looks(fits: Sequence[MixtureFit], names: Sequence[str] | None = None) -> list[Look]:
     """How to tell these fits apart. Refuses one that has not converged, whose figure would mislead."""
     if not fits:
         raise FeargenError("Give at least one result of fit_mixture to draw.")
     for fit in fits:
-        if not fit.converged:
-            raise TooLittleDataError(
-                f"The {fit.spec.name} fit has not converged, so only plot_traces draws it."
-            )
+        check_converged(fit)
     if names:
         return [series_look(literal(name, 30), index) for index, name in enumerate(names)]
     # A model keeps its look in every figure, with or without the other.

@@ -3,7 +3,7 @@
 import pandas as pd
 from matplotlib.figure import Figure
 
-from feargen.analysis.figures.ratings import name_positions, stimulus_axis
+from feargen.analysis.figures.ratings import name_stimuli
 from feargen.analysis.figures.style import (
     LEGEND_LETTERS,
     legend_above,
@@ -12,7 +12,7 @@ from feargen.analysis.figures.style import (
     series_look,
     styled,
 )
-from feargen.analysis.gradients import TEST, GradientResults
+from feargen.analysis.gradients import GradientResults
 from feargen.analysis.summaries.ratings import best_model
 from feargen.errors import TooLittleDataError
 
@@ -25,7 +25,6 @@ def plot_gradient_model(results: GradientResults, model: int | None = None) -> F
     if rows.empty:
         raise TooLittleDataError(f"Model {model} was not fitted. The notes of the results say why.")
     rows = rows[rows["method"] == rows["method"].max()]  # REML, where both were fitted
-    observed = results.means.query(f"analysis == '{TEST}' and factor == ''")
     uses_covariate = results.coefficients.query(f"model == {model}")["term"].str.contains(r"\bu\b").any()
     # A model without the covariate would give every group the same line.
     groups = rows["participant"].map(results.groups) if uses_covariate else pd.Series("", rows.index)
@@ -37,9 +36,8 @@ def plot_gradient_model(results: GradientResults, model: int | None = None) -> F
         axes.plot(means["y"], **look.points)
         axes.plot(means["population"], **look.curve)
         handles += axes.plot([], [], **look.line)
-    stimuli = dict(zip(observed["position"], map(literal, observed["stimulus"]), strict=True))
-    name_positions(axes, stimuli, 16)
-    axes.set(title=f"Model {model} (lines) and observed means (points)", xlabel=stimulus_axis(stimuli))
+    name_stimuli(axes, results)
+    axes.set_title(f"Model {model} (lines) and observed means (points)")
     axes.set_ylabel(literal(results.outcome_label, 26))
     axes.grid(axis="y")
     if uses_covariate:

@@ -37,7 +37,7 @@ def plot_group_shares(*fits: MixtureFit, names: Sequence[str] | None = None) -> 
     gap = 0.76 / max(len(fits), 2)
     for index, (fit, look) in enumerate(zip(fits, styles, strict=True)):
         rows = np.array([labels.index(name) for name in label_names(fit)]) + dodge(index, len(fits), gap)
-        hatch = "////" * (look.dash != "-")
+        hatch = "" if look.dash == "-" else "////"
         bars = counts.barh(rows, group_counts(fit), gap, color=look.colour, hatch=hatch, edgecolor="white")
         counts.bar_label(bars, padding=3, fontsize=7.5)
         pi = fit.population.set_index("parameter").loc[[f"pi_{name}" for name in fit.spec.group_names]]

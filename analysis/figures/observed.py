@@ -8,14 +8,7 @@ import pandas as pd
 from matplotlib.figure import Figure
 from matplotlib.lines import Line2D
 
-from feargen.analysis.figures.ratings import (
-    MEAN,
-    STEPS,
-    draw_people,
-    name_positions,
-    rating_limits,
-    stimulus_axis,
-)
+from feargen.analysis.figures.ratings import MEAN, draw_people, name_stimuli, rating_limits
 from feargen.analysis.figures.style import (
     CUES,
     INK,
@@ -29,7 +22,7 @@ from feargen.analysis.figures.style import (
     styled,
 )
 from feargen.analysis.gradients import GradientResults, fit_gradients
-from feargen.analysis.gradients.cells import MINUS, PLUS, TEST
+from feargen.analysis.gradients.cells import MINUS, PLUS, RETURN_OF_FEAR, TEST
 from feargen.analysis.tables import Source
 from feargen.errors import FeargenError, TooLittleDataError, name_some
 from feargen.records import ACQUISITION, CS_MINUS, CS_PLUS
@@ -65,9 +58,8 @@ def plot_gradients(inputs: Source | GradientResults, *, within: str | None = Non
             label = _group_name(means, str(name)) if grouped else literal(f"{within} {name}", LEGEND_LETTERS)
             look = series_look(label, names.index(name)) if name else MEAN
             _draw_line(axes, line["position"] + dodge(names.index(name), len(names), 0.07), line, look.line)
-        stimuli = dict(zip(means["position"], map(literal, means["stimulus"]), strict=True))
-        name_positions(axes, stimuli, 16 if len(panels) == 1 else 5)
-        axes.set(title=literal(f"{within} {level}", 28) if level else "", xlabel=stimulus_axis(stimuli))
+        name_stimuli(axes, results, 16 if len(panels) == 1 else 5)
+        axes.set_title(literal(f"{within} {level}", 28) if level else "")
     _finish(figure, results)
     legend_above(figure)
     return figure
@@ -84,7 +76,7 @@ def plot_phases(
     results = _results(inputs, within, options)
     analysis = results.means["analysis"]
     wanted = analysis.str.startswith(phase) if phase else analysis != TEST
-    means = _chosen(results, within, wanted & ~analysis.str.startswith("return of fear"))
+    means = _chosen(results, within, wanted & ~analysis.str.startswith(RETURN_OF_FEAR))
     if means.empty:
         raise TooLittleDataError(
             f"These data have no ratings from {f'the {phase}' if phase else 'another'} phase."
@@ -105,7 +97,7 @@ def plot_phases(
     _finish(figure, results)
     styles = [_CUES[stimulus].line for stimulus in means["stimulus"].unique()]
     if groups != [""]:
-        styles = [style | {"color": INK} for style in styles]
+        styles = [style | {"color": INK, "marker": ""} for style in styles]  # Markers would hide the dashes.
         styles += [
             _group_style(index) | {"label": literal(group, LEGEND_LETTERS), "marker": "o"}
             for index, group in enumerate(groups)
@@ -126,20 +118,17 @@ def plot_curves(results: GradientResults) -> Figure:
         raise TooLittleDataError("No curves were fitted. Ask fit_gradients for them with curves=True.")
     figure, ((axes,),) = new_figure(3.0)
     means = results.means.query(f"analysis == '{TEST}' and factor == ''")
-    for index, (group, line) in enumerate(
-        results.curve_lines.fillna({"group": ""}).groupby("group", sort=False)
-    ):
-        look, own = (
-            series_look(literal(group or "Everyone", LEGEND_LETTERS), index),
-            means[means["group"] == group],
-        )
+    # In the order of the other figures, so that a group keeps its colour.
+    groups = [name for name in means["group"].unique() if name in set(results.curve_lines["group"])]
+    for index, group in enumerate(groups):
+        look = series_look(literal(group or "Everyone", LEGEND_LETTERS), index)
+        line, own = (table[table["group"] == group] for table in (results.curve_lines, means))
         axes.fill_between(
             line["position"], line["lower_95"], line["upper_95"], color=look.colour, alpha=0.16, lw=0
         )
         axes.plot(line["position"], line["fitted"], **look.curve)
         axes.plot(own["position"], own["mean"], **look.points | {"label": ""})
-    name_positions(axes, dict(zip(means["position"], map(literal, means["stimulus"]), strict=True)), 16)
-    axes.set_xlabel(STEPS)
+    name_stimuli(axes, results)
     _finish(figure, results)
     legend_above(figure)
     return figure

@@ -18,6 +18,7 @@ from feargen.analysis.figures.style import (
     series_look,
     styled,
 )
+from feargen.analysis.gradients import TEST, GradientResults
 from feargen.analysis.summaries.perception import Perception, summarise_perception
 from feargen.analysis.summaries.ratings import (
     by_position,
@@ -64,15 +65,20 @@ def sparse_positions(names: dict[float, str], most: float) -> dict[float, str]:
     return dict(sorted(kept.items()))
 
 
-def stimulus_axis(names: dict[float, str]) -> str:
-    """Stimuli go by their own names where the data have any."""
-    return STEPS if all(name[0] in "+−" or name.startswith("CS") for name in names.values()) else "Stimulus"
-
-
 def name_positions(axes: Any, names: dict[float, str], most: int) -> None:
     shown = sparse_positions(names, most)
     axes.set_xticks(list(shown), list(shown.values()))
     axes.set_xlim(min(names) - 0.4, max(names) + 0.4)
+
+
+def name_stimuli(axes: Any, results: GradientResults, most: int = 16) -> None:
+    """Stimuli go by their own names where the data have any."""
+    means = results.means[results.means["analysis"] == TEST]
+    names = dict(zip(means["position"], map(literal, means["stimulus"]), strict=True))
+    name_positions(axes, names, most)
+    axes.set_xlabel(
+        STEPS if all(name.startswith(("+", "−", "CS")) for name in names.values()) else "Stimulus"
+    )
 
 
 @styled

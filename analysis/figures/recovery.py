@@ -5,7 +5,7 @@ from typing import Any
 import numpy as np
 from matplotlib.figure import Figure
 
-from feargen.analysis.figures.fits import looks
+from feargen.analysis.figures.fits import check_converged, looks
 from feargen.analysis.figures.parameters import RATES, scale_for_lambda
 from feargen.analysis.figures.style import (
     INK,
@@ -24,7 +24,7 @@ from feargen.analysis.summaries.labels import beside_truth, confusion
 @styled
 def plot_recovery(fit: MixtureFit) -> Figure:
     """True against recovered groups, α and λ, for a fit of simulated people."""
-    looks([fit])
+    check_converged(fit)
     counts = confusion(fit)
     figure, ((table, *panels),) = new_figure(3.1, 1, 3)
     table.pcolormesh(np.arange(counts.shape[1]), np.arange(len(counts)), counts, cmap="Blues", vmin=0)

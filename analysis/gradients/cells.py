@@ -9,8 +9,11 @@ import pandas as pd
 from numpy.typing import NDArray
 
 from feargen.analysis.gradients.moments import Array
+from feargen.records import GENERALIZATION
 
-TEST = "generalization"
+TEST = GENERALIZATION
+# How the name of each step from one unreinforced phase to the next begins.
+RETURN_OF_FEAR = "return of fear"
 PLUS, MINUS = "CS+", "CS−"
 
 
@@ -53,6 +56,13 @@ class Analysis:
             *(self.factors if factors is None else factors),
         ]
         return cell_means(self.rows, names)
+
+
+def position_name(position: float, is_cs_minus: bool = False) -> str:
+    """A CS by name, and any other stimulus by its step."""
+    if position == 0:
+        return PLUS
+    return MINUS if is_cs_minus else f"{position:+.10g}".replace("-", "−")
 
 
 def cell_means(rows: pd.DataFrame, names: Sequence[str]) -> Cells:

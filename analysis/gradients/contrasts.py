@@ -108,9 +108,8 @@ def _families(analysis: Analysis, levels: dict[str, list[str]]) -> dict[str, Fam
     if analysis.time and len(levels[analysis.time]) > 1:
         times = _each(levels[analysis.time])
         first, *_, last = times
-        changes = {f"{last} − {first}": times[last] - times[first]} | trends(
-            np.arange(len(times), dtype=float)
-        )
+        changes = {f"{last} − {first}": times[last] - times[first]}
+        changes |= trends(np.arange(len(times), dtype=float))
         families[f"{PLUS} against {MINUS} at each time"] = _crossed(summary, _on(analysis.time, times))
         families["change over time"] = _crossed(_on(analysis.time, changes), at_each | summary)
     for factor in analysis.factors:

@@ -54,27 +54,18 @@ class CurveData:
         parts = pd.DataFrame({"y": y.mask(low | high), "low": low, "high": high})
         cells = parts.groupby([rows["participant"].cat.codes.astype(np.intp), rows["position"]])
         count = cells["y"].count()
-        columns = (
-            count,
-            cells["y"].mean(),
-            count * cells["y"].var(ddof=0),
-            cells["low"].sum(),
-            cells["high"].sum(),
-        )
-        person, position = (count.index.get_level_values(level).to_numpy() for level in (0, 1))
-        count, mean, squares, at_floor, at_ceiling = (each.fillna(0).to_numpy(float) for each in columns)
         return cls(
-            person,
-            position,
-            count,
-            mean,
-            squares,
-            at_floor,
-            at_ceiling,
-            design,
-            floor,
-            top - floor,
-            bool(scale),
+            person=count.index.get_level_values(0).to_numpy(),
+            position=count.index.get_level_values(1).to_numpy(),
+            count=count.to_numpy(float),
+            mean=cells["y"].mean().fillna(0).to_numpy(),
+            squares=(count * cells["y"].var(ddof=0)).fillna(0).to_numpy(),
+            at_floor=cells["low"].sum().to_numpy(float),
+            at_ceiling=cells["high"].sum().to_numpy(float),
+            design=design,
+            floor=floor,
+            size=top - floor,
+            is_bounded=bool(scale),
         )
 
     @property

@@ -7,7 +7,7 @@ from pathlib import Path
 import numpy as np
 import pandas as pd
 
-from feargen.analysis.gradients.cells import MINUS, PLUS, TEST, Analysis, varying, with_values
+from feargen.analysis.gradients.cells import MINUS, PLUS, TEST, Analysis, position_name, varying, with_values
 from feargen.analysis.gradients.notes import name_people
 from feargen.analysis.gradients.occasions import occasion_of
 from feargen.analysis.gradients.steps import place_trials
@@ -168,12 +168,11 @@ def _stimulus_names(rows: pd.DataFrame) -> list[str]:
         # In mirrored arms, one position has two names.
         if len(dict(named)) == len(named):
             words |= {at: name for at, name in named if str(name)[0].isalpha()}
-    not_cs_minus = set(seen["position"][seen["role"] != CS_MINUS])
     names = {}
-    for position in sorted(set(seen["position"])):
-        step = f"{position:+.10g}".replace("-", "−")
-        names[step] = (
-            PLUS if position == 0 else words.get(position, step) if position in not_cs_minus else MINUS
-        )
+    for position, is_cs_minus in (seen["role"] == CS_MINUS).groupby(seen["position"]).all().items():
+        name = position_name(position, is_cs_minus)
+        names[position] = name if name in (PLUS, MINUS) else words.get(position, name)
     labels = list(names.values())
-    return [name if labels.count(name) == 1 else f"{name} ({step})" for step, name in names.items()]
+    return [
+        name if labels.count(name) == 1 else f"{name} ({position_name(at)})" for at, name in names.items()
+    ]

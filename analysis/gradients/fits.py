@@ -142,7 +142,7 @@ def fit_model(table: pd.DataFrame, model: int = 3, method: str = "reml") -> pd.D
     """
     if model not in PAPER_MODELS:
         raise FeargenError(f"There is no Model {model}. Choose from 1 to {len(PAPER_MODELS)}.")
-    needed = ["participant", "d", "y", *["u"] * PAPER_MODELS[model].needs_covariate]
+    needed = ["participant", "d", "y"] + (["u"] if PAPER_MODELS[model].needs_covariate else [])
     if not set(needed) <= set(table.columns):
         raise FeargenError(f"Model {model} needs a table with the columns {', '.join(needed)}.")
     rows = table[needed].dropna()

@@ -2,6 +2,7 @@
 
 from collections.abc import Iterator
 
+from feargen.analysis.gradients.cells import RETURN_OF_FEAR
 from feargen.analysis.gradients.results import GradientResults
 from feargen.words import listed
 
@@ -20,7 +21,7 @@ def _data(results: GradientResults) -> Iterator[str]:
         yield "Parts of the test are equal parts of each person's responses to each stimulus."
     if len(results.phase_anova):
         yield "Other phases were analysed by CS and time."
-    if results.phase_anova["analysis"].astype(str).str.startswith("return of fear").any():
+    if results.phase_anova["analysis"].astype(str).str.startswith(RETURN_OF_FEAR).any():
         yield "Return of fear sets the end of one unreinforced phase against the start of the next."
 
 

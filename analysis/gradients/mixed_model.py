@@ -68,8 +68,10 @@ class MixedFit:
         independent = axes.T @ contrasts
         f = np.mean((independent @ self.estimate[0]) ** 2 / variances)
         df = self.satterthwaite_df(independent)[0]
-        if len(df) == 1 or df.min() <= 2:
-            return f, df[0] if len(df) == 1 else 2
+        if len(df) == 1:
+            return f, df[0]
+        if df.min() <= 2:
+            return f, 2
         expected = (df / (df - 2)).sum()
         return f, 2 * expected / (expected - len(df))
 
@@ -128,12 +130,8 @@ class MixedModel:
         """Fit every study by REML, or else by ML. A fit by the other method, `near`, saves time."""
         theta, converged = self._search(reml, near)
         best = Profile(self._moments, self._basis, theta, reml)
-        x_scale, y_on_x, y_scale = (
-            self._w_scale[:, :-1, :-1],
-            self._w_scale[:, :-1, -1],
-            self._w_scale[:, -1, -1:],
-        )
-        x_unscale = np.linalg.inv(x_scale)
+        x_unscale = np.linalg.inv(self._w_scale[:, :-1, :-1])
+        y_on_x, y_scale = self._w_scale[:, :-1, -1], self._w_scale[:, -1, -1:]
         residual_var = y_scale[:, 0] ** 2 * best.residual_ss / best.residual_df
         slopes = best.derivatives()
         weighted = x_unscale @ best.xtx_inverse
@@ -222,7 +220,8 @@ def _standardise(blocks: list[Array]) -> tuple[Array, Array, Array]:
     unscale, basis, start = np.zeros((z.shape[1], z.shape[1])), [], 0
     for block in blocks:
         _, sets, effects = block.shape
-        own = slice(start, start := start + sets * effects)
+        own = slice(start, start + sets * effects)
+        start = own.stop
         triangle = np.linalg.qr(block.sum(axis=1), mode="r")
         unscale[own, own] = np.kron(np.eye(sets), np.linalg.inv(triangle) * np.sqrt(len(z)))
         for row, column in zip(*np.tril_indices(effects), strict=True):

@@ -6,7 +6,7 @@ from itertools import pairwise
 import numpy as np
 import pandas as pd
 
-from feargen.analysis.gradients.cells import MINUS, PLUS, Analysis, varying, with_values
+from feargen.analysis.gradients.cells import MINUS, PLUS, RETURN_OF_FEAR, Analysis, varying, with_values
 from feargen.analysis.gradients.occasions import UNREINFORCED
 from feargen.analysis.gradients.within import as_levels, check_size
 from feargen.errors import TooLittleDataError, if_supported, note
@@ -108,7 +108,7 @@ def _returns(stages: dict[str, pd.DataFrame], factors: Sequence[str], time: str)
     for first, second in pairwise(name for name in stages if phase[name] != HABITUATION):
         if phase[first] not in UNREINFORCED or phase[second] not in UNREINFORCED:
             continue
-        name = f"return of fear: {first} to {second}"
+        name = f"{RETURN_OF_FEAR}: {first} to {second}"
         with if_supported(f"The {name}"):
             both = _same_pairs(stages[first], stages[second], name)
             before, after = (_over_time(name, rows, factors, time) for rows in both)

@@ -63,11 +63,9 @@ def agreement(both: Array) -> dict[str, Any]:
     if min(*both.std(axis=0), change.std()) <= 1e-9 * np.abs(both).max():
         raise TooLittleDataError("it, or its change, does not differ between people")
     # Mean squares of people, sessions and error.
-    between, sessions, error = (
-        both.sum(axis=1).var(ddof=1) / 2,
-        people * change.mean() ** 2 / 2,
-        change.var(ddof=1) / 2,
-    )
+    between = both.sum(axis=1).var(ddof=1) / 2
+    sessions = people * change.mean() ** 2 / 2
+    error = change.var(ddof=1) / 2
 
     def icc(ms_people: float) -> float:
         return float((ms_people - error) / (ms_people + error + 2 * (sessions - error) / people))

@@ -5,6 +5,8 @@ from typing import TYPE_CHECKING, Any
 
 import pandas as pd
 
+from feargen.analysis.gradients.designs import PAPER_MODELS
+
 if TYPE_CHECKING:
     from feargen.analysis.gradients.results import GradientResults
 
@@ -27,7 +29,9 @@ def _models(results: "GradientResults") -> Iterator[Block]:
     method = "REML" if (models["method"] == "REML").any() else "ML"
     models = models[models["method"] == method]
     if results.within:
-        models = models[(models["model"] == (3 if results.covariate else 2)) | (models["model"] > 7)]
+        models = models[
+            (models["model"] == (3 if results.covariate else 2)) | (models["model"] > len(PAPER_MODELS))
+        ]
     for fit in models.itertuples():
         tests = results.coefficients[results.coefficients["model"] == fit.model]
         details = f"{method}, {fit.participants} people{', singular' if fit.singular else ''}"

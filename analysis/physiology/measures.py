@@ -56,13 +56,10 @@ def measure_skin_conductance(
     found = skin_conductance.find_responses(
         signal_us, rate_hz, onsets_s, disturbances_s, settings.skin_conductance
     )
-    cut_short = set(trials["trial"][~trials["completed"]])
-    responses = {
-        trial: replace(response, rejected=response.rejected or "trial cut short")
-        if trial in cut_short
-        else response
-        for trial, response in zip(onsets["trial"], found, strict=True)
-    }
+    responses = dict(zip(onsets["trial"], found, strict=True))
+    for trial in trials["trial"][~trials["completed"]]:
+        if trial in responses and not responses[trial].rejected:
+            responses[trial] = replace(responses[trial], rejected="trial cut short")
     each_second = pd.Series(signal_us[:: round(rate_hz)])
     return Measured(responses, {"level_us": float(each_second.median())})
 

@@ -10,6 +10,9 @@ from feargen.analysis.physiology.recording import Marker, Recording
 from feargen.errors import FeargenError, name_some
 from feargen.session_file import Session
 
+# Each search goes through the whole study. After this many in vain, blame the markers, not the names.
+_MOST_VAIN_SEARCHES = 5
+
 type Fits = dict[Session, Alignment]
 
 
@@ -19,6 +22,7 @@ class Study:
     def __init__(self, sessions: Sequence[Session]) -> None:
         self.sessions = sessions
         self.events = cache(session_events)
+        self._vain_searches = 0
 
     def fits(
         self, recording: Recording, sources: Iterable[tuple[list[Marker], float]], owner: str | None
@@ -40,9 +44,11 @@ class Study:
                 f"{recording.path} has no markers, so it cannot be aligned. {' '.join(recording.notes)} "
                 f"If some of its channels ({recording.names}) hold them, name those in scoring.toml."
             )
-        for source, other in product(tried, self.sessions):
-            if other not in own and self._try([other], recording, *source)[0]:
-                raise _someone_elses(recording, other.header.participant, owner)
+        if self._vain_searches < _MOST_VAIN_SEARCHES:
+            for source, other in product(tried, self.sessions):
+                if other not in own and self._try([other], recording, *source)[0]:
+                    raise _someone_elses(recording, other.header.participant, owner)
+            self._vain_searches += 1
         whose = f"{owner}'s session: {reasons[0]}" if owner else "any session, and its name holds no ID"
         raise FeargenError(
             f"{recording.path} does not fit {whose}. {' '.join(recording.notes)} Check whose it is, and "

@@ -99,11 +99,8 @@ def score_study(
         try:
             _score_file(path, path.relative_to(recordings).as_posix(), owner, study, scored, rules)
         except FeargenError as error:
-            if (
-                isinstance(error, _NotPhysiologyError)
-                and owner is None
-                and path.suffix.lower() not in READERS
-            ):
+            is_unnamed_text = owner is None and path.suffix.lower() not in READERS
+            if is_unnamed_text and isinstance(error, _NotPhysiologyError):
                 passed_over.append(path)
             else:
                 refused.append(" ".join(str(error).split()))

@@ -90,9 +90,8 @@ def find_blinks(
     times_s = steps / rate_hz
     at = np.rint(probes_s[recorded] * rate_hz).astype(int)[:, None] + steps
     # Mirrored at the recording's ends, so that the noise goes on.
-    raw = signal_uv.take(len(signal_uv) - 1 - np.abs(len(signal_uv) - 1 - np.abs(at)), mode="clip").astype(
-        float
-    )
+    last = len(signal_uv) - 1
+    raw = signal_uv.take(last - np.abs(last - np.abs(at)), mode="clip").astype(float)
     _check_raw(raw)
     faults = _faults(raw, (times_s >= first_s) & (times_s <= last_s), signal_uv)
     envelopes, hums_uv = _envelopes(np.nan_to_num(raw, posinf=0, neginf=0), times_s, rate_hz, settings)

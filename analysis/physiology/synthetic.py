@@ -73,9 +73,10 @@ def _events(session: Session, gradient: bool, rng: np.random.Generator) -> pd.Da
     at_stimulus = (events["kind"] == ONSET) | ((events["kind"] == PROBE) & (events["probe"] == "stimulus"))
     elapsed_s = events["time_s"] - events["time_s"].min()
     habituation = 0.7 + 0.6 * np.exp(-elapsed_s / 600)
+    potentiation = POTENTIATION if gradient else 0
     return events.assign(
         time_s=elapsed_s * (1 + rng.uniform(-100e-6, 100e-6)) + rng.uniform(10, 30),
-        gain=habituation * (1 + gradient * POTENTIATION * events["fear"].where(at_stimulus, 0)),
+        gain=habituation * (1 + potentiation * events["fear"].where(at_stimulus, 0)),
     )
 
 

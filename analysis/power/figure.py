@@ -1,5 +1,6 @@
 """One page with power, allocation, recovery and coverage."""
 
+from dataclasses import replace
 from typing import Any
 
 import numpy as np
@@ -10,22 +11,9 @@ from matplotlib.figure import Figure
 from matplotlib.layout_engine import ConstrainedLayoutEngine
 from matplotlib.ticker import PercentFormatter
 
-from feargen.analysis.figures.style import dodge, name_rows, styled
+from feargen.analysis.figures.style import dodge, name_rows, series_look, styled
 from feargen.analysis.power.summaries import ALLOCATION_OUTCOMES, EVERYONE, Z_95, wilson_interval
 
-_COLOURS = (
-    "#0072b2",
-    "#d55e00",
-    "#009e73",
-    "#cc79a7",
-    "#e69f00",
-    "#56b4e9",
-    "#000000",
-    "#777777",
-    "#882255",
-    "#117733",
-)
-_MARKERS = "osD^vP<>X*"
 _GUIDE: dict[str, Any] = {"color": "#999999", "linestyle": ":", "linewidth": 1, "zorder": 0}
 
 
@@ -85,14 +73,12 @@ def _by_size(axes: Axes, sizes: np.ndarray, lines: dict[str, np.ndarray]) -> Non
     """Each line is its values, lower ends and upper ends. Lines are set a little apart, so that bars show."""
     gap = np.diff(sizes).min() if len(sizes) > 1 else 1
     for index, (label, (value, low, high)) in enumerate(lines.items()):
+        look = replace(series_look(label, index), dash="--" if label.startswith("gradient") else "-")
         axes.errorbar(
             sizes + dodge(index, len(lines), 0.02 * gap),
             value,
             np.abs([value - low, high - value]),
-            label=label,
-            color=_COLOURS[index % len(_COLOURS)],
-            marker=_MARKERS[index % len(_MARKERS)],
-            linestyle="--" if label.startswith("gradient") else "-",
+            **look.line,
             markersize=5,
             elinewidth=0.7,
         )

@@ -1,7 +1,7 @@
 """Run every analysis that a report shows. Nothing here draws or words anything."""
 
 from collections.abc import Callable, Iterable
-from dataclasses import dataclass, fields, replace
+from dataclasses import dataclass, replace
 from functools import partial
 from pathlib import Path
 from typing import Any
@@ -143,7 +143,7 @@ def analyse_study(
     scoring = _scoring(scores, record.participants)
     return StudyAnalysis(
         record,
-        summarise_sample(record, first.outcome),
+        summarise_sample(record, first),
         outcomes,
         mixtures,
         retest,
@@ -191,7 +191,7 @@ def _retest(
             record,
             group=results.covariate if by_group else None,
             progress=named_progress(progress, "Both sessions"),
-            **{field.name: getattr(options, field.name) for field in fields(options)},
+            **vars(options),
         )
     return None
 
@@ -199,7 +199,6 @@ def _retest(
 def _scoring(scores: Table | list[Table] | None, participants: list[str]) -> list[str]:
     from feargen.analysis.physiology.methods import scoring_methods
 
-    paths = [
-        each for each in (scores if isinstance(scores, list) else [scores]) if isinstance(each, str | Path)
-    ]
+    tables = scores if isinstance(scores, list | tuple) else [scores]
+    paths = [each for each in tables if isinstance(each, str | Path)]
     return [text for path in paths if (text := scoring_methods(Path(path), participants))]

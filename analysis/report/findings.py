@@ -7,7 +7,7 @@ from functools import cached_property
 import pandas as pd
 
 from feargen.analysis.gradients import TEST, GradientResults
-from feargen.analysis.gradients.cells import PLUS
+from feargen.analysis.gradients.cells import PLUS, RETURN_OF_FEAR
 from feargen.analysis.gradients.retest import CHANGE
 from feargen.analysis.report.phase_findings import PhaseFindings, for_first_screen, phase_findings
 from feargen.analysis.report.verdicts import (
@@ -139,7 +139,7 @@ class OutcomeFindings:
     @property
     def factors_of_phases(self) -> list[str]:
         means = self.results.means
-        in_phases = (means["analysis"] != TEST) & ~means["analysis"].str.startswith("return of fear")
+        in_phases = (means["analysis"] != TEST) & ~means["analysis"].str.startswith(RETURN_OF_FEAR)
         return [factor for factor in means["factor"][in_phases].unique() if factor]
 
     @property

@@ -5,7 +5,7 @@ from dataclasses import dataclass
 import pandas as pd
 
 from feargen.analysis.gradients import TEST, GradientResults
-from feargen.analysis.gradients.cells import MINUS, PLUS
+from feargen.analysis.gradients.cells import MINUS, PLUS, RETURN_OF_FEAR
 from feargen.analysis.report.verdicts import Test, Verdict, anova_tests, clear_labels, contrast_tests
 from feargen.records import HABITUATION
 
@@ -42,7 +42,7 @@ def phase_findings(results: GradientResults) -> list[PhaseFindings]:
 
 def for_first_screen(phases: list[PhaseFindings]) -> list[PhaseFindings]:
     """A return of fear says more than the phase in which it shows."""
-    returns = [each.name for each in phases if each.name.startswith("return of fear")]
+    returns = [each.name for each in phases if each.name.startswith(RETURN_OF_FEAR)]
     return [
         each
         for each in phases

@@ -5,6 +5,7 @@ from scipy.special import stdtrit
 
 from feargen.analysis.gradients import GradientResults
 from feargen.analysis.gradients.between import is_number
+from feargen.analysis.gradients.cells import position_name
 from feargen.analysis.gradients.covariate import as_compared
 from feargen.analysis.gradients.steps import place_trials
 from feargen.errors import TooLittleDataError
@@ -51,10 +52,7 @@ def by_position(rows: pd.DataFrame) -> pd.DataFrame:
 def position_names(rows: pd.DataFrame) -> dict[float, str]:
     """What to call each position of `generalization_rows`: a CS by name, any other by its step."""
     is_cs_minus = (rows["role"] == CS_MINUS).groupby(rows["position"]).all()
-    return {
-        position: "CS+" if position == 0 else "CS−" if cs_minus else f"{position:+g}".replace("-", "−")
-        for position, cs_minus in is_cs_minus.items()
-    }
+    return {position: position_name(position, cs_minus) for position, cs_minus in is_cs_minus.items()}
 
 
 def best_model(results: GradientResults) -> int:

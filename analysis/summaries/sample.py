@@ -1,19 +1,19 @@
 """Who and what a study holds."""
 
-from dataclasses import dataclass
+from dataclasses import dataclass, field
 
 import pandas as pd
 
+from feargen.analysis.gradients import GradientResults
 from feargen.analysis.summaries import quality
 from feargen.analysis.summaries.procedure import Procedure, procedures, session_table
 from feargen.analysis.tables import StudyRecord
-from feargen.analysis.tables.measures import Measure
 from feargen.records import CS_MINUS, CS_PLUS, PRACTICE
 
 
 @dataclass(frozen=True)
 class Sample:
-    """A table of means has only `people`, and leaves the rest empty.
+    """A table of means has only the counts of people, and leaves the rest empty.
 
     Attributes
     ----------
@@ -28,19 +28,21 @@ class Sample:
     """
 
     people: int
-    simulated: int
     from_tables: int
-    on_mock_hardware: list[str]
-    values: int
-    share_missed: float
-    has_cs_minus: bool
-    has_arms: bool
-    trials_by_phase: pd.DataFrame
-    quality_by_phase: pd.DataFrame
-    quality_by_person: pd.DataFrame
-    procedures: list[Procedure]
-    sessions: pd.DataFrame
-    flow: pd.DataFrame
+    simulated: int = 0
+    on_mock_hardware: list[str] = field(default_factory=list)
+    values: int = 0
+    share_missed: float = 0
+    has_cs_minus: bool = False
+    has_arms: bool = False
+    trials_by_phase: pd.DataFrame = field(default_factory=pd.DataFrame)
+    quality_by_phase: pd.DataFrame = field(default_factory=pd.DataFrame)
+    quality_by_person: pd.DataFrame = field(
+        default_factory=lambda: pd.DataFrame(columns=["participant", "flags"])
+    )
+    procedures: list[Procedure] = field(default_factory=list)
+    sessions: pd.DataFrame = field(default_factory=pd.DataFrame)
+    flow: pd.DataFrame = field(default_factory=pd.DataFrame)
 
     @property
     def flagged(self) -> list[str]:
@@ -48,13 +50,11 @@ class Sample:
         return people["participant"][people["flags"] != ""].tolist()
 
 
-def summarise_sample(record: StudyRecord, measure: Measure) -> Sample:
-    trials, people = record.trials, record.participants
+def summarise_sample(record: StudyRecord, results: GradientResults) -> Sample:
+    """`results` are those of the main outcome."""
+    trials, people, measure = record.trials, record.participants, results.outcome
     if record.means is not None:
-        empty, unflagged = pd.DataFrame(), pd.DataFrame(columns=["participant", "flags"])
-        return Sample(
-            len(people), 0, len(people), [], 0, 0, False, False, empty, empty, unflagged, [], empty, empty
-        )
+        return Sample(len(people), from_tables=len(people), simulated=len(people) if results.simulated else 0)
     sessions = record.sessions.values()
     mock = [s.header.participant for s in sessions if s.mock_hardware and not s.header.simulated]
     in_earnest = trials[trials["phase"] != PRACTICE]

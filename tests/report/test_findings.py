@@ -6,6 +6,7 @@ import pytest
 
 import feargen
 from feargen.analysis.report import wording, writing
+from tests.gradients.simulated import gradients
 from tests.report.conftest import Written, write_and_inspect
 
 
@@ -65,6 +66,12 @@ def test_a_difference_that_is_no_level_width_or_tilt_is_not_denied(tmp_path, mon
     finding = Written(tmp_path, None, {}).findings["Group"]
     assert finding.startswith("There is no clear difference between the groups in level, width or tilt.")
     assert "group × stimulus in the ANOVA" in finding
+
+
+def test_simulated_means_get_the_banner(tmp_path, monkeypatch):
+    monkeypatch.setattr(writing, "report_figures", lambda *_: {})
+    feargen.write_report(gradients().assign(simulated=True), tmp_path)
+    assert "A computer made these ratings" in Written(tmp_path, None, {}).text
 
 
 def test_figures_are_split_by_group_and_factor_without_faults(tilted):

@@ -88,8 +88,10 @@ class Reproduction:
         """The error of people's posterior median λ, by model and true group. Non-learners have no λ."""
         rows = []
         for model, fit in self.simulation.items():
+            if not fit.converged:
+                continue
             people = beside_truth(fit).query("true_lambda > 0")
-            for group, own in [*people.groupby("true_group"), (ALL_LEARNERS, people)] * fit.converged:
+            for group, own in [*people.groupby("true_group"), (ALL_LEARNERS, people)]:
                 error, ratio = own["lambda"] - own["true_lambda"], own["lambda"] / own["true_lambda"]
                 rows.append(
                     (model, group, len(own), error.mean(), error.sem(), ratio.median(), (error < 0).mean())

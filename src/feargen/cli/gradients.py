@@ -18,6 +18,22 @@ from feargen.errors import collect_notes
 
 app = typer.Typer()
 
+Covariate = Annotated[
+    str | None,
+    typer.Option(
+        metavar="COLUMN",
+        help="The person-level variable u: a column of the covariates file or of the input. "
+        "By default the file's only column, or a column named u.",
+    ),
+]
+Factor = Annotated[
+    bool, typer.Option("--factor", help="Read the covariate's numbers as groups. Text always is.")
+]
+Curves = Annotated[
+    bool,
+    typer.Option("--curves", help="Also fit each person's peak, height and two widths. Takes half a minute."),
+]
+
 
 @app.command()
 def gradients(
@@ -25,17 +41,8 @@ def gradients(
     out: OutFolder,
     mapping: MappingFile = None,
     covariates: CovariatesFile = None,
-    covariate: Annotated[
-        str | None,
-        typer.Option(
-            metavar="COLUMN",
-            help="The person-level variable u: a column of the covariates file or of the input. "
-            "By default the file's only column, or a column named u.",
-        ),
-    ] = None,
-    factor: Annotated[
-        bool, typer.Option("--factor", help="Read the covariate's numbers as groups. Text always is.")
-    ] = False,
+    covariate: Covariate = None,
+    factor: Factor = False,
     within: Within = None,
     outcome: Outcomes = None,
     scores: ScoresFiles = None,
@@ -51,12 +58,7 @@ def gradients(
     signed: Annotated[
         bool, typer.Option("--signed", help="Keep the side of the CS+ in the mixed models' d.")
     ] = False,
-    curves: Annotated[
-        bool,
-        typer.Option(
-            "--curves", help="Also fit each person's peak, height and two widths. Takes half a minute."
-        ),
-    ] = False,
+    curves: Curves = False,
     seed: Seed = 1,
     pool: Pool = False,
 ) -> None:

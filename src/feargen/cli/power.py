@@ -6,7 +6,7 @@ from typing import Annotated
 import typer
 
 from feargen.cli.display import progress_display, show_table
-from feargen.cli.mixture import ALL_EFFECTS, Cores, EffectsOn
+from feargen.cli.mixture import ALL_EFFECTS, Cores, EffectsOn, MaxSweeps
 from feargen.cli.options import OutFolder, Seed
 from feargen.errors import FeargenError
 
@@ -56,9 +56,7 @@ def power(
         bool,
         typer.Option("--unrounded", help="Neither round nor clip ratings, as the published model assumes."),
     ] = False,
-    max_sweeps: Annotated[
-        int, typer.Option(min=8, metavar="N", help="The longest a chain may run.")
-    ] = 16_000,
+    max_sweeps: MaxSweeps = 16_000,
     cores: Cores = None,
     scheduler: Annotated[
         str | None, typer.Option(metavar="ADDRESS", help="Run on the Dask cluster at this address.")

@@ -7,6 +7,7 @@ import typer
 
 from feargen.analysis.mixture.options import FitOptions, Sampling
 from feargen.cli.display import progress_display, show_table
+from feargen.cli.gradients import Covariate, Curves, Factor
 from feargen.cli.groups import reproduce
 from feargen.cli.mixture import Cores, MaxSweeps, Priors
 from feargen.cli.options import (
@@ -48,17 +49,12 @@ def report(
     out: OutFolder,
     mapping: MappingFile = None,
     covariates: CovariatesFile = None,
-    covariate: Annotated[
-        str | None,
-        typer.Option(metavar="COLUMN", help="The person-level variable. By default the file's only column."),
-    ] = None,
-    factor: Annotated[bool, typer.Option("--factor", help="Read the covariate's numbers as groups.")] = False,
+    covariate: Covariate = None,
+    factor: Factor = False,
     within: Within = None,
     outcome: Outcomes = None,
     scores: ScoresFiles = None,
-    curves: Annotated[
-        bool, typer.Option("--curves", help="Also fit each person's peak, height and widths.")
-    ] = False,
+    curves: Curves = False,
     formula: Annotated[
         str | None, typer.Option(help='Other covariates for the mixture models, as in "stai + group".')
     ] = None,
