@@ -13,6 +13,7 @@ import numpy as np
 
 from feargen.analysis.mixture.kernel import equations as eq
 from feargen.analysis.mixture.kernel.candidates import FREEDOM, Candidates, Proposals
+from feargen.analysis.mixture.kernel.moments import add_moments
 from feargen.analysis.mixture.posterior import Posterior
 
 type Map = Callable[[Callable[[int], Any], Iterable[int]], Iterable[Any]]
@@ -20,7 +21,10 @@ type Map = Callable[[Callable[[int], Any], Iterable[int]], Iterable[Any]]
 _PEOPLE_AT_ONCE, _START_VARIANCE = 10, 0.5
 _SHARE_ROWS_PER_COORDINATE = 1.7
 _WIDE_VARIANCE, _WIDE_WEIGHT, _COMPONENT_FLOOR, _KIND_FLOOR = 3.0, 0.06, 0.015, 0.02
-_T_VARIANCE = 1.4  # Clipped weights understate the tails, and a chain sticks where a proposal is too narrow.
+_T_VARIANCE = 1.25  # Clipped weights understate the tails, and a chain sticks in a proposal's thin tail.
+_HEAVY_POINT = 0.03  # One point with this share of a person's weight shows a place that is badly covered.
+_IDLE_LOG, _ROUNDS_TO_SETTLE, _MOST_ROUNDS = -8, 3, 6
+_CLAIM_POWER = 3  # With plain claims, two components in one region merge even where it has two modes.
 _LEAST_LOG, _NEGLIGIBLE_LOG, _SURVEY_FLATNESS = -1e30, -12, 8
 
 
@@ -39,7 +43,7 @@ class ProposalFitter:
         self._kin = (kinds[:, None] == kinds) & ~self._wide  # component, the fitted ones of its kind
         self._used = hierarchy.has[:size, hierarchy.members[kinds]].T  # component, coordinate
         self._possible = hierarchy.possible @ homes.T  # person, component
-        self._regions = self._regions_of(kinds, starts.T)[self._fitted, None]
+        self._regions = np.tile(self._regions_of(kinds, starts.T)[self._fitted], (people, 1))
 
         centres = np.tile(starts, (people, 1, 1)).astype(np.float32)
         centres[..., hierarchy.value_rows == eq.W0] += _baselines(posterior)[:, None, None]
@@ -72,39 +76,72 @@ class ProposalFitter:
                 self._survey(candidates, alone, population, rng)
                 at_home = (
                     self._regions_of(candidates.kinds, candidates.coordinates).reshape(*shape, -1)
-                    == self._regions
+                    == self._regions[people, :, None]
                 )
                 log_weights = np.where(at_home, candidates.log_weights.reshape(*shape, -1), -np.inf)
                 self._move(people, candidates.coordinates.reshape(*shape, size, -1), log_weights)
 
         list(map_(climb_batch, range(len(self._batches))))
 
-    def share(self, populations: np.ndarray, rounds: int, map_: Map) -> None:
-        """Fit the components together to the posterior, given these draws of the population."""
-        count, size = self._used.shape
-        repeats = math.ceil(_SHARE_ROWS_PER_COORDINATE * size / len(populations))
+    def share(self, populations: np.ndarray, rounds: int, map_: Map, recruit: bool = False) -> None:
+        """Fit the components together to the posterior, given these draws of the population.
+
+        With `recruit`, people whom the components cover badly get an idle one to help, and more rounds.
+        """
 
         def share_batch(batch: int) -> None:
             people, rng = self._batches[batch], self._rngs[batch]
-            surveys = [self._posterior.new_candidates(people.repeat(repeats), count) for _ in populations]
-
-            def by_person(field: str) -> np.ndarray:
-                """With all of a person's lanes along the last axis."""
-                parts = np.stack([getattr(survey, field) for survey in surveys], axis=-2)
-                parts = np.moveaxis(parts.reshape(len(people), repeats, *parts.shape[1:]), 1, -3)
-                return parts.reshape(*parts.shape[:-3], -1)
-
-            for _ in range(rounds):
-                for survey, population in zip(surveys, populations, strict=True):
-                    self._survey(survey, self._survey_weights[survey.people], population, rng)
-                points = by_person("coordinates")
-                at_home = self._regions_of(by_person("kinds"), points)[:, None] == self._regions
-                log_claims = np.maximum(by_person("log_densities")[:, self._fitted], -60)
-                log_claims -= np.log((np.exp(log_claims) * at_home).sum(axis=1, keepdims=True) + 1e-30)
-                log_weights = np.where(at_home, by_person("log_weights")[:, None] + log_claims, -np.inf)
+            for done in range(_MOST_ROUNDS if recruit else rounds):
+                points, log_weights = self._claimed_points(people, populations, rng)
                 self._move(people, points[:, None], log_weights)
+                relative = np.exp(log_weights - log_weights.max(axis=(1, 2), keepdims=True))
+                badly_covered = 1 / relative.sum(axis=(1, 2)) > _HEAVY_POINT
+                if recruit and done % _ROUNDS_TO_SETTLE == 0:
+                    for row in np.flatnonzero(badly_covered):
+                        self._recruit(people[row], points[row], log_weights[row])
+                    self._rebuild(people)
+                if done + 1 >= rounds:
+                    people = people[badly_covered]
+                if not len(people):
+                    break
 
         list(map_(share_batch, range(len(self._batches))))
+
+    def _claimed_points(
+        self, people: np.ndarray, populations: np.ndarray, rng: np.random.Generator
+    ) -> tuple[np.ndarray, np.ndarray]:
+        """New points (person, coordinate, point), and their weights, dealt out over the fitted components."""
+        count, size = self._used.shape
+        repeats = math.ceil(_SHARE_ROWS_PER_COORDINATE * size / len(populations))
+        surveys = [self._posterior.new_candidates(people.repeat(repeats), count) for _ in populations]
+        for survey, population in zip(surveys, populations, strict=True):
+            self._survey(survey, self._survey_weights[survey.people], population, rng)
+
+        def by_person(field: str) -> np.ndarray:
+            """With all of a person's lanes along the last axis."""
+            parts = np.stack([getattr(survey, field) for survey in surveys], axis=-2)
+            parts = np.moveaxis(parts.reshape(len(people), repeats, *parts.shape[1:]), 1, -3)
+            return parts.reshape(*parts.shape[:-3], -1)
+
+        points = by_person("coordinates")
+        at_home = self._regions_of(by_person("kinds"), points)[:, None] == self._regions[people, :, None]
+        log_claims = np.where(at_home, _CLAIM_POWER * by_person("log_densities")[:, self._fitted], _LEAST_LOG)
+        log_claims = np.maximum(log_claims - log_claims.max(axis=1, keepdims=True), -60)
+        log_claims -= np.log(np.exp(log_claims).sum(axis=1, keepdims=True))
+        return points, np.where(at_home, by_person("log_weights")[:, None] + log_claims, -np.inf)
+
+    def _recruit(self, person: int, points: np.ndarray, log_weights: np.ndarray) -> None:
+        """Move a component that carries next to nothing, if there is one, to the heaviest point."""
+        host, point = np.unravel_index(log_weights.argmax(), log_weights.shape)
+        kinds = self.proposals.kinds[self._fitted]
+        masses = np.where(kinds == kinds[host], self._log_masses[person, self._fitted], np.inf)
+        idle = masses.argmin()
+        if masses[idle] - masses[host] > _IDLE_LOG:
+            return
+        self._regions[person, idle] = self._regions[person, host]
+        old, new = (person, self._fitted[host]), (person, self._fitted[idle])
+        self.proposals.centres[new], self._covariances[new] = points[:, point], self._covariances[old] / 2
+        self._log_masses[new], self._possible[new] = self._log_masses[old] - 1, self._possible[old]
 
     def _regions_of(self, kinds: np.ndarray, coordinates: np.ndarray) -> np.ndarray:
         """A number for the kind of each point (..., coordinate, point), and its side of each split."""
@@ -132,11 +169,12 @@ class ProposalFitter:
             log_weights > _LEAST_LOG
         )
         weights /= weights.sum(axis=2, keepdims=True) + 1e-30
-        offsets = points - self.proposals.centres[place][..., None]
-        weighted = offsets * weights[:, :, None]
-        steps = weighted.sum(axis=3)
+        centres = self.proposals.centres[place]
+        steps, products = np.zeros(centres.shape), np.zeros((*centres.shape, size))
+        points, weights, centres = map(np.ascontiguousarray, (points, weights, centres))
+        add_moments(points, weights, centres, steps, products)
         # Keeping half of the step's own spread stops a component from stalling on a ridge.
-        covariances = weighted @ offsets.swapaxes(2, 3) - 0.5 * steps[..., None] * steps[..., None, :]
+        covariances = products - 0.5 * steps[..., None] * steps[..., None, :]
         # The fewer points carry the weight, the more of the old shape stays.
         trust = weights.any(axis=2) / (1 + 2 * size * (weights**2).sum(axis=2))
         self._covariances[place] += trust[..., None, None] * (covariances - self._covariances[place])

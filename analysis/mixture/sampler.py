@@ -18,7 +18,7 @@ from feargen.analysis.mixture.proposals import Map, ProposalFitter
 from feargen.analysis.mixture.spec import ModelSpec
 
 # Candidates cost far more than a choice among them, so each set serves several sweeps.
-_SWEEPS_PER_SET, _ROUNDS_PER_SWEEP, _NEARBY_SHARE = 4, 3, 0.2
+_SWEEPS_PER_SET, _ROUNDS_PER_SWEEP, _NEARBY_SHARE = 4, 4, 0.07
 # Each stage's sweeps and adaptation of the population's steps, after so much climbing and sharing.
 _WARM_UP = ((20, 0.8, 1.3, 0), (40, 0.3, 0.7, 3), (40, 0.1, 0, 3), (20, 0.03, 0, 3))
 _LEAST_EFFORT = 0.25
@@ -67,7 +67,7 @@ def sample(
                 record, thinning = kept, 2 * thinning
             if diagnostics.converged or sweeps + thinning * count // 2 > sampling.max_sweeps:
                 break
-            chains.fitter.share(np.concatenate(kept.population[:, -1 :: -count // 2]), 1, map_)
+            chains.fitter.share(np.concatenate(kept.population[:, -1 :: -count // 2]), 1, map_, recruit=True)
             chains.focus(kept.values, diagnostics)
             more = chains.run(
                 count // 2, thinning, progress=progress, stage="Not converged yet, so sampling on"
@@ -153,7 +153,7 @@ class _Chains:
         """Alternate between fitting the proposals to the population and letting the population settle."""
         for sweeps, adaptation, climbing, sharing in _WARM_UP:
             self.fitter.climb(self._values().mean(axis=0), climbing, self._map)
-            self.fitter.share(self._values(), sharing, self._map)
+            self.fitter.share(self._values(), sharing, self._map, recruit=not climbing)
             self.run(sweeps, adaptation=adaptation)
 
     def focus(self, values: np.ndarray, diagnostics: Diagnostics) -> None:

@@ -13,7 +13,7 @@ from feargen.analysis.mixture.kernel.vector_math import ZERO, exp
 
 # A hyperprior is a table of log densities at centre + scale × sinh(t), for evenly spaced t up to this.
 PRIOR_REACH = 7.0
-_STEPS_PER_VALUE, _TARGET_ACCEPTANCE = 2, 0.3
+_LEAST_STEPS, _PEOPLE_PER_STEP, _TARGET_ACCEPTANCE = 2, 60, 0.3
 
 
 class Hierarchy(NamedTuple):
@@ -167,6 +167,8 @@ def sweep(
     chances, size = np.empty(lanes, np.float32), len(population.values)
     normals, offset, proposal, values = np.empty(size), np.empty(size), np.empty(size), np.empty(size)
     varies = np.empty(terms, np.int64)
+    # Beside the choices of many people, the population's steps cost nothing.
+    steps_per_value = _LEAST_STEPS + rows // (_PEOPLE_PER_STEP * len(hierarchy.design))
 
     for term in range(terms):
         varies[term] = hierarchy.effect_starts[term] < hierarchy.block_starts[term + 1]
@@ -218,7 +220,7 @@ def sweep(
             start, stop = hierarchy.block_starts[term], hierarchy.block_starts[term + 1]
             current = -math.inf
             # Step 0 stays in place, to find the density there.
-            for step in range(1 + _STEPS_PER_VALUE * (stop - start)):
+            for step in range(1 + steps_per_value * (stop - start)):
                 proposed = length = 0.0
                 for index in range(start, stop):
                     normals[index] = rng.standard_normal() if step else 0.0
