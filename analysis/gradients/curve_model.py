@@ -108,7 +108,8 @@ def natural(unbounded: Any, data: CurveData, maths: Any = np) -> dict[str, Any]:
     }
 
 
-def build_model(data: CurveData) -> Any:
+def build_model(data: CurveData, centred: bool = False) -> Any:
+    """Both forms are one model. The `centred` one samples better where ratings pin each person down."""
     import pymc as pm
 
     centre, doubt, spread = np.array([PRIORS[name] for name in (*data.free, "noise")]).T
@@ -116,8 +117,11 @@ def build_model(data: CurveData) -> Any:
     with pm.Model() as model:
         effects = pm.Normal("effects", np.outer(np.eye(terms)[0], centre), doubt, shape=(terms, len(centre)))
         sd = pm.HalfNormal("sd", spread)
-        deviations = pm.Normal("deviations", shape=(people, len(centre)))
-        own = pm.Deterministic("own", data.design @ effects + sd * deviations)
+        typical, shape = data.design @ effects, (people, len(centre))
+        if centred:
+            own = pm.Normal("own", typical, sd, shape=shape)
+        else:
+            own = pm.Deterministic("own", typical + sd * pm.Normal("deviations", shape=shape))
         values = {name: each[data.person] for name, each in natural(own, data, pm.math).items()}
         rise = (values.pop("height") - data.floor) / data.size
         expected = rise * curve(data.position, **values, maths=pm.math)
@@ -134,7 +138,7 @@ def build_model(data: CurveData) -> Any:
     return model
 
 
-def sample(data: CurveData, seed: int) -> tuple[Array, Array]:
+def sample(data: CurveData, seed: int, centred: bool) -> tuple[Array, Array]:
     """Draws of the population (chain, draw, term, value) and of people (chain, draw, person, value)."""
     import pymc as pm
 
@@ -145,7 +149,7 @@ def sample(data: CurveData, seed: int) -> tuple[Array, Array]:
         chains=CHAINS,
         target_accept=0.85,
         cores=1,  # On Windows, more would start the user's script again in each process.
-        model=build_model(data),
+        model=build_model(data, centred),
         random_seed=seed,
         progressbar=False,
         compute_convergence_checks=False,

@@ -38,16 +38,20 @@ def curve_tables(
     data = CurveData.of(rows, between.matrix, outcome.scale)
     if data.fixed:
         note("With stimuli on one side of the CS+ only, the curves peak at the CS+ and have one width.")
-    effects, own = sample(data, seed)
     labels = {
         "peak": "peak",
         "height": "height",
         "width_minus": f"width {sides[0]}",
         "width_plus": f"width {sides[1]}",
     }
-    population = list(_population_rows(effects, between, data, labels))
-    r_hat, ess = max(row["r_hat"] for row in population), min(row["ess_bulk"] for row in population)
-    if not (r_hat <= MAX_R_HAT and ess >= MIN_ESS):
+    # The centred form comes second, because it diverges where people hardly differ.
+    for centred in (False, True):
+        effects, own = sample(data, seed, centred)
+        population = list(_population_rows(effects, between, data, labels))
+        r_hat, ess = max(row["r_hat"] for row in population), min(row["ess_bulk"] for row in population)
+        if r_hat <= MAX_R_HAT and ess >= MIN_ESS:
+            break
+    else:
         note(
             f"The curves have not converged (R-hat {r_hat:.3f}, effective sample size {ess:.0f}), so do not "
             "report them. Gradients that are flat or have two peaks can cause this."
