@@ -1,23 +1,6 @@
 """Protocol files and the schedules drawn from them."""
 
-from feargen.protocols.copying import copy_protocol
-from feargen.protocols.description import describe
-from feargen.protocols.protocol import Protocol
-from feargen.protocols.reading import BUILT_IN, load_protocol, parse_protocol
-from feargen.protocols.schedule import Schedule, make_schedule
-from feargen.protocols.sheet import exposure_sheet
-from feargen.protocols.totals import Exposure, exposure
+import lazy_loader
 
-__all__ = [
-    "BUILT_IN",
-    "Exposure",
-    "Protocol",
-    "Schedule",
-    "copy_protocol",
-    "describe",
-    "exposure",
-    "exposure_sheet",
-    "load_protocol",
-    "make_schedule",
-    "parse_protocol",
-]
+# The names in __init__.pyi load on first use, so that an exposure sheet does not wait for the rest.
+__getattr__, __dir__, __all__ = lazy_loader.attach_stub(__name__, __file__)

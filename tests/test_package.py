@@ -6,6 +6,8 @@ from pathlib import Path
 
 import pytest
 
+from feargen.cli import COMMANDS
+
 ROOT = Path(__file__).resolve().parents[1]
 PARTS = ("analysis", "experiment", "hardware", "protocols", "stimuli")
 
@@ -34,3 +36,24 @@ def test_help_imports_no_heavy_library():
     heavy = {"numpy", "pandas", "pydantic", "psychopy", "pymc"}
     script = f"import sys, feargen.cli; print({heavy} & set(sys.modules))"
     assert subprocess.run([sys.executable, "-c", script], capture_output=True, text=True).stdout == "set()\n"
+
+
+def test_each_command_is_whole_when_only_its_own_files_are_loaded():
+    """In a process of its own, since a file adds to the shared groups when it is first imported."""
+    listing = """
+import sys, typer
+from feargen.cli import command_line
+commands = typer.main.get_command(command_line(*sys.argv[1:])).commands
+for name in sys.argv[1:] or commands:
+    print(name, *sorted(getattr(commands[name], "commands", [])))
+"""
+
+    def listed(*command):
+        done = subprocess.run([sys.executable, "-c", listing, *command], capture_output=True, check=True)
+        return done.stdout.decode().splitlines()
+
+    everything = listed()
+    assert {line.split()[0] for line in everything} == {name for own in COMMANDS.values() for name in own}
+    for line in everything:
+        if " " in line:
+            assert listed(line.split()[0]) == [line]

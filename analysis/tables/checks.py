@@ -142,8 +142,7 @@ def _several_cs_plus(trials: pd.DataFrame) -> str | None:
         f"Participant {name_some(several.index[several].unique('participant'), 40)} has a CS+ at more than "
         f"one value of `physical` (such as {example}), so distances from the CS+ are unknown. If each person "
         'had several CS pairs, put pair = "..." under [columns] in a mapping file, with the column that '
-        "tells "
-        "them apart. Otherwise correct the role or value."
+        "tells them apart. Otherwise correct the role or value."
     )
 
 
@@ -156,9 +155,8 @@ def _other_stimuli_shocked(trials: pd.DataFrame) -> str | None:
     return (
         f"The roles contradict the shocks: participant {name_some(wrong['participant'].unique(), 40)} got "
         f"{len(wrong)} shock(s) on {what}. If the CS+ differs between people, put roles_from_shocks = true "
-        "at "
-        'the top of a mapping file, or give it by arm under [roles], as in "CS+" = { small = "S1", large = '
-        '"S10" }. Otherwise check the role and shock columns.'
+        'at the top of a mapping file, or give it by arm under [roles], as in "CS+" = { small = "S1", '
+        'large = "S10" }. Otherwise check the role and shock columns.'
     )
 
 

@@ -259,8 +259,7 @@ class _Draft:
             )
             lines += _comment(
                 'If the CS+ differs between people, give it by arm, as in "CS+" = { small = "S1", large = '
-                '"S10" }, '
-                "or put roles_from_shocks = true at the top of this file."
+                '"S10" }, or put roles_from_shocks = true at the top of this file.'
             )
         return lines + _comment(
             "Every other label is a test stimulus. The labels are "

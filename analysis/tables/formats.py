@@ -172,8 +172,7 @@ def _choose_worksheet(path: Path, sheets: list[Any], names: Collection[str], tit
     if len(alike) > 1:
         raise FeargenError(
             f"{path} has a table on each of the sheets {name_some(alike)}. Name the one you mean in a "
-            "mapping "
-            f'file: sheet = "{alike[0]}" at its top for trials, or under [covariates] for covariates.'
+            f'mapping file: sheet = "{alike[0]}" at its top for trials, or under [covariates] for covariates.'
         )
     return best
 

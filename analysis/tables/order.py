@@ -57,8 +57,7 @@ def _phase_order(name: str, phases: set[str], mapping: Mapping) -> list[str]:
         raise FeargenError(
             f"{name}: the trial numbers do not say in which order the phases came. Put phase_order = "
             f"[{guess}] in their true order at the top of a mapping file. If phases alternate, name the "
-            "column that "
-            'gives their order: trial = ["block", "trial"] under [columns].'
+            'column that gives their order: trial = ["block", "trial"] under [columns].'
         )
     return list(PHASES)
 

@@ -123,9 +123,9 @@ def separate_ids(sources: Sequence[tuple[str, Sequence[SessionKey]]], pool: bool
     if repeats and not pool:
         raise FeargenError(
             f"The input has one ID in two sources: {name_some(repeats, 3)}. Give only one of them. If they "
-            "are two sessions of one person, number them in a column `session`, or by a mapping's file_name "
-            "= "
-            '"{participant}_{session}". If they are different people, give --pool (pool=True in Python).'
+            "are two sessions of one person, number them in a column `session`, or by a mapping's "
+            'file_name = "{participant}_{session}". If they are different people, give --pool (pool=True in '
+            "Python)."
         )
     if repeats:
         note(f"The input has one ID in two sources: {name_some(repeats, 3)}. They are pooled, as asked.")

@@ -68,9 +68,8 @@ def check_labels_found(trials: pd.DataFrame, mapping: Mapping) -> None:
         if minus and test and minus.isdisjoint(test):
             raise FeargenError(
                 f"Participant {name_some(sorted(test), 40)} has no CS- in acquisition, unlike the others, "
-                "but a "
-                'stimulus with another label. Correct it, or list it under "CS-" or TS in the mapping\'s '
-                "[roles]."
+                'but a stimulus with another label. Correct it, or list it under "CS-" or TS in the '
+                "mapping's [roles]."
             )
 
 

@@ -100,8 +100,7 @@ def _check_strays(typed: pd.DataFrame, mapping: Mapping) -> None:
         raise FeargenError(
             f"{point_at(typed, 'physical', typed['physical'].isin(strays), mapping)}: no other trial has a "
             f"stimulus of {name_some(f'{value:g}' for value in strays)}. If it is a slip, correct it. If it "
-            "is "
-            'real, put real_values = ["physical"] at the top of a mapping file (--mapping).'
+            'is real, put real_values = ["physical"] at the top of a mapping file (--mapping).'
         )
 
 

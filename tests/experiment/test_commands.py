@@ -10,7 +10,7 @@ import pytest
 from typer.testing import CliRunner
 
 from feargen.analysis.simulation import simulate_people
-from feargen.cli import app
+from feargen.cli import command_line
 from feargen.errors import FeargenError
 from feargen.experiment import window
 from feargen.experiment.preflight import find_problems
@@ -31,7 +31,7 @@ from tests.protocols.editing import GRATINGS, SHORT, edited
 
 
 def feargen(*arguments, typed=""):
-    return CliRunner().invoke(app, list(map(str, arguments)), input=typed, catch_exceptions=False)
+    return CliRunner().invoke(command_line(), list(map(str, arguments)), input=typed, catch_exceptions=False)
 
 
 def stop_at_trial_3(view, shown_s):

@@ -6,7 +6,7 @@ import pytest
 from typer.testing import CliRunner
 
 from feargen.analysis.gradients.results import TABLES
-from feargen.cli import app
+from feargen.cli import command_line
 from feargen.errors import FeargenError, TooLittleDataError
 from tests.gradients.simulated import gradients, session, study
 
@@ -16,7 +16,7 @@ pytestmark = pytest.mark.filterwarnings("error::RuntimeWarning")
 def run(table, folder, *options):
     table.to_csv(folder / "in.csv", index=False)
     arguments = ["gradients", str(folder / "in.csv"), "--out", str(folder / "out"), *options]
-    done = CliRunner().invoke(app, arguments, catch_exceptions=False)
+    done = CliRunner().invoke(command_line(), arguments, catch_exceptions=False)
     assert done.exit_code == 0
     tables = {name: pd.read_csv(folder / "out" / f"{name}.csv") for name in TABLES}
     return tables, (folder / "out/gradient_notes.txt").read_text(encoding="utf-8"), done.output
@@ -95,7 +95,7 @@ def test_several_outcomes_each_get_a_folder_under_their_own_name_and_unit(tmp_pa
     table.to_csv(tmp_path / "in.csv", index=False)
     options = ["--scores", tmp_path / "scores.csv", "--outcome", "expectancy", "--outcome", "SCR"]
     arguments = ["gradients", tmp_path / "in.csv", *options, "--out", tmp_path / "out"]
-    done = CliRunner().invoke(app, list(map(str, arguments)), catch_exceptions=False)
+    done = CliRunner().invoke(command_line(), list(map(str, arguments)), catch_exceptions=False)
     rating, scr = (
         pd.read_csv(tmp_path / "out" / name / "anova.csv")["p"].item() for name in ("expectancy", "scr")
     )

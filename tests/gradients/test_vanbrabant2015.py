@@ -13,7 +13,7 @@ from feargen.analysis.reproduce.vanbrabant2015 import (
     simulate_studies,
     simulate_worked_example,
 )
-from feargen.cli import app
+from feargen.cli import command_line
 
 EXAMPLE = Path(__file__).parents[2] / "examples/simulated_worked_example.csv"
 
@@ -56,7 +56,7 @@ def test_studies_fitted_together_get_the_tests_of_the_gradients_command():
 def test_the_command_records_its_seed_and_states_its_assumption(tmp_path):
     def run(seed):
         arguments = ["reproduce", "vanbrabant2015", "--studies", "20", "--seed", seed, "--out", str(tmp_path)]
-        assert CliRunner().invoke(app, arguments).exit_code == 0
+        assert CliRunner().invoke(command_line(), arguments).exit_code == 0
         return pd.read_csv(tmp_path / "simulation.csv")
 
     first, other, again = run("4"), run("5"), run("4")

@@ -12,7 +12,7 @@ from feargen import FeargenError, Sampling
 from feargen.analysis.mixture.forward import draw_people
 from feargen.analysis.mixture.responses import answer_trials
 from feargen.analysis.power.population import protocol_units, read_population
-from feargen.cli import app
+from feargen.cli import command_line
 
 BRIEF = Sampling(max_sweeps=50)
 
@@ -22,7 +22,7 @@ def true_groups(table):
 
 
 def run(*arguments):
-    return CliRunner().invoke(app, [str(argument) for argument in arguments])
+    return CliRunner().invoke(command_line(), [str(argument) for argument in arguments])
 
 
 @pytest.mark.parametrize(("protocol", "model"), [("simple", "robust"), ("differential", "paper")])

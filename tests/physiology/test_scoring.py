@@ -16,7 +16,7 @@ from feargen.analysis.physiology.methods import scoring_methods
 from feargen.analysis.physiology.ownership import Study
 from feargen.analysis.physiology.settings import ScoringSettings, load_settings
 from feargen.analysis.tables import read_record
-from feargen.cli import app
+from feargen.cli import command_line
 from feargen.study import withdraw
 from feargen.study.physiology import forget_corrections, recordings_of
 from tests.physiology.simulated import markers_at
@@ -43,7 +43,7 @@ def score_one(study, out=None):
 
 
 def run(*words):
-    return CliRunner().invoke(app, [str(word) for word in words])
+    return CliRunner().invoke(command_line(), [str(word) for word in words])
 
 
 def record(path, session, start_s=0, end_s=np.inf):

@@ -16,7 +16,7 @@ from feargen.analysis.power.effects import choose_effects, population_at, true_e
 from feargen.analysis.power.plan import Plan, StudyKey, recruit
 from feargen.analysis.power.population import read_population
 from feargen.analysis.tables.person_variables import PersonVariables
-from feargen.cli import app
+from feargen.cli import command_line
 from feargen.errors import FeargenError
 from feargen.protocols import load_protocol
 
@@ -171,5 +171,5 @@ def test_effects_come_from_a_fit(tmp_path):
 def test_a_mistake_is_explained_before_anything_is_written(tmp_path, options, message):
     arguments = ["power", "simple", "--out", str(tmp_path / "out"), *options.split()]
     with pytest.raises(FeargenError, match=message):
-        CliRunner().invoke(app, arguments, catch_exceptions=False)
+        CliRunner().invoke(command_line(), arguments, catch_exceptions=False)
     assert not (tmp_path / "out").exists()

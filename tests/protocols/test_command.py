@@ -1,12 +1,12 @@
 import pandas as pd
 from typer.testing import CliRunner
 
-from feargen.cli import app
+from feargen.cli import command_line
 from feargen.protocols import exposure, load_protocol, make_schedule
 
 
 def run(*arguments):
-    return CliRunner().invoke(app, ["protocol", *map(str, arguments)])
+    return CliRunner().invoke(command_line(), ["protocol", *map(str, arguments)])
 
 
 def test_the_sheet_counts_practice_and_calibration():

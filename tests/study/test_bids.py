@@ -10,7 +10,7 @@ from typer.testing import CliRunner
 
 from feargen.analysis.bids import export_bids
 from feargen.analysis.tables import read_trials
-from feargen.cli import app
+from feargen.cli import command_line
 from feargen.errors import FeargenError
 from feargen.study import assign_arm, withdraw
 from feargen.workflows.dry_run import dry_run
@@ -31,7 +31,7 @@ def data(tmp_path_factory):
 @pytest.fixture(scope="module")
 def bids(data, tmp_path_factory):
     out = tmp_path_factory.mktemp("bids")
-    assert CliRunner().invoke(app, ["export", "bids", str(data), "--out", str(out)]).exit_code == 0
+    assert CliRunner().invoke(command_line(), ["export", "bids", str(data), "--out", str(out)]).exit_code == 0
     return out
 
 

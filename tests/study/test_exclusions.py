@@ -5,7 +5,7 @@ import pytest
 from typer.testing import CliRunner
 
 from feargen.analysis.tables import read_record, read_trials
-from feargen.cli import app
+from feargen.cli import command_line
 from feargen.errors import FeargenError
 from feargen.study import study_flow, write_rules
 from tests.study.sessions import write_session
@@ -94,6 +94,8 @@ def test_a_slip_in_the_rules_stops_the_analysis(tmp_path, text, message):
 
 def test_the_status_shows_the_reason_as_text(study):
     declare(study, '[participants]\ngood = "=1+1"')
-    result = CliRunner().invoke(app, ["study", "status", str(study), "--out", str(study / "table.csv")])
+    result = CliRunner().invoke(
+        command_line(), ["study", "status", str(study), "--out", str(study / "table.csv")]
+    )
     assert "Listed by name: =1+1" in result.output
     assert "Listed by name: =1+1" in (study / "table.csv").read_text(encoding="utf-8")

@@ -5,7 +5,7 @@ import pytest
 from typer.testing import CliRunner
 
 from feargen.analysis.tables import read_trials, write_trials
-from feargen.cli import app
+from feargen.cli import command_line
 from feargen.errors import FeargenError
 from feargen.files import MANIFEST, result_folder
 from feargen.study import assign_arm, study_flow, withdraw
@@ -56,7 +56,7 @@ def test_a_restored_backup_stays_out_of_analyses(data):
 
 @pytest.mark.parametrize(("answer", "erased"), [("", False), ("\n", False), ("y\n", False), ("P1\n", True)])
 def test_the_command_erases_only_when_the_id_is_typed(data, answer, erased):
-    result = CliRunner().invoke(app, ["study", "withdraw", str(data), "P1"], input=answer)
+    result = CliRunner().invoke(command_line(), ["study", "withdraw", str(data), "P1"], input=answer)
     assert (result.exit_code == 0, not (data / "P1.h5").exists()) == (erased, erased)
 
 

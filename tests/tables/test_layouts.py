@@ -9,7 +9,7 @@ from typer.testing import CliRunner
 
 from feargen.analysis.tables import COLUMNS, read_record, read_trials
 from feargen.analysis.tables.draft import draft_mapping
-from feargen.cli import app
+from feargen.cli import command_line
 from feargen.errors import FeargenError
 from tests.tables.samples import study, write_mapping
 
@@ -184,7 +184,7 @@ def test_psychopy_from_a_draft_that_lacks_only_the_scale(same, tmp_path):
     for person, rows in STUDY.groupby("participant"):
         psychopy(rows).to_csv(tmp_path / f"data/{person}_task.csv", index=False, encoding="utf-8-sig")
     draft = tmp_path / "draft" / "lab.toml"
-    result = CliRunner().invoke(app, ["mapping", str(tmp_path / "data"), "--out", str(draft)])
+    result = CliRunner().invoke(command_line(), ["mapping", str(tmp_path / "data"), "--out", str(draft)])
     assert result.output.count("\n  - ") == 1
     with pytest.raises(FeargenError, match="on which scale"):
         read_trials(tmp_path / "data", mapping=draft)

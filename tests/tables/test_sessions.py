@@ -9,7 +9,7 @@ from pandas.testing import assert_frame_equal
 from typer.testing import CliRunner
 
 from feargen.analysis.tables import COLUMNS, read_record, read_trials, write_trials
-from feargen.cli import app
+from feargen.cli import command_line
 from feargen.errors import FeargenError
 from feargen.protocols import load_protocol, parse_protocol
 from tests.study.sessions import write_session
@@ -39,7 +39,9 @@ def test_sessions_become_the_trial_table(tmp_path):
 def test_the_written_table_equals_its_sessions(tmp_path):
     write_session(tmp_path, "007", truth=TRUTH, shock="unknown", perceived=lambda trial: np.nan)
     write_session(tmp_path, "7", truth=TRUTH, trials=40)
-    result = CliRunner().invoke(app, ["trials", str(tmp_path), "--out", str(tmp_path / "trials.csv")])
+    result = CliRunner().invoke(
+        command_line(), ["trials", str(tmp_path), "--out", str(tmp_path / "trials.csv")]
+    )
     assert "People: 2. Trials: 226." in result.output
     table = read_trials(tmp_path)
     assert table["shock"].isna().sum() == 38

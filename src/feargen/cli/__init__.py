@@ -6,32 +6,52 @@ import io
 import logging
 import os
 import sys
+from importlib import import_module
+from threading import Event
 
 import typer
 
-from feargen.cli import gradients, mixture, physiology, power, protocol, report, rig, sessions, study, trials
 from feargen.cli.groups import export, reproduce
 from feargen.errors import FeargenError
 
 _INTERRUPTED = 130  # typer's exit code for Ctrl-C, of which it says nothing.
 
-app = typer.Typer(
-    help="Fear-generalization studies from the lab bench to the paper. Start with: feargen demo",
-    no_args_is_help=True,
-    add_completion=False,
-    rich_markup_mode=None,
-    pretty_exceptions_enable=False,
-)
-for commands in (sessions, protocol, rig, study, trials, physiology, mixture, gradients, power, report):
-    app.add_typer(commands.app)
-app.add_typer(reproduce, name="reproduce")
-app.add_typer(export, name="export")
+# The files of this folder, and the commands that each one defines or adds to.
+COMMANDS = {
+    "sessions": ("dry-run", "run"),
+    "protocol": ("protocol",),
+    "rig": ("rig",),
+    "study": ("study",),
+    "trials": ("trials", "mapping", "export"),
+    "physiology": ("score", "recording", "study"),
+    "mixture": ("fit", "compare", "prior-check"),
+    "gradients": ("gradients", "reproduce"),
+    "power": ("power",),
+    "report": ("demo", "report", "reproduce"),
+}
+
+
+def command_line(command: str = "") -> typer.Typer:
+    """All commands, or only enough for the one that is named, which starts sooner."""
+    app = typer.Typer(
+        help="Fear-generalization studies from the lab bench to the paper. Start with: feargen demo",
+        no_args_is_help=True,
+        add_completion=False,
+        rich_markup_mode=None,
+        pretty_exceptions_enable=False,
+    )
+    for file in [file for file, commands in COMMANDS.items() if command in commands] or COMMANDS:
+        app.add_typer(import_module(f"feargen.cli.{file}").app)
+    app.add_typer(reproduce, name="reproduce")
+    app.add_typer(export, name="export")
+    return app
 
 
 def main() -> None:
-    # Importing the libraries makes a million objects that live to the end, so searching them is waste.
-    gc.set_threshold(200_000)
-    atexit.register(gc.freeze)
+    # Importing the libraries makes half a million objects that live to the end, so searching them is waste.
+    gc.set_threshold(1_000_000)
+    succeeded = Event()
+    atexit.register(_leave_at_once, succeeded)  # First, so that it runs after the libraries' own clean-up.
     # Else pydantic searches every installed package for plug-ins, of which feargen uses none.
     os.environ.setdefault("PYDANTIC_DISABLE_PLUGINS", "__all__")
     for stream in (sys.stdout, sys.stderr):
@@ -43,10 +63,20 @@ def main() -> None:
     logging.getLogger("feargen").addHandler(notes)
     logging.getLogger("feargen").propagate = False
     try:
-        app(prog_name="feargen")
+        command_line(*sys.argv[1:2])(prog_name="feargen")
     except (FeargenError, OSError) as error:
         sys.exit(f"Error: {error}")
     except SystemExit as stop:
         if stop.code == _INTERRUPTED:
             typer.echo("Stopped by Ctrl-C.", err=True)
+        if not stop.code:
+            succeeded.set()
         raise
+
+
+def _leave_at_once(succeeded: Event) -> None:
+    """Every file is closed by now, and freeing the memory would take a twentieth of a command's time."""
+    if succeeded.is_set():
+        sys.stdout.flush()
+        sys.stderr.flush()
+        os._exit(0)

@@ -42,10 +42,10 @@ def read_session(path: Path | str) -> Session:
     if path.stat().st_size > MAX_FILE_BYTES:
         raise FeargenError(f"{path} is over 64 MB, so it is not a feargen session file. Move it elsewhere.")
     try:
-        # No lock: it would fail on some network drives, and the writer never restructures an open file.
-        with h5py.File(path, "r", locking=False) as file:
-            version = _version(path, file.id)
-            return _whole(upgraded(_read(path, file.id), version))
+        # In one read, and without HDF5's lock, which fails on some network drives.
+        file = h5py.h5f.open_file_image(path.read_bytes())
+        version = _version(path, file)
+        return _whole(upgraded(_read(path, file), version))
     except PermissionError:
         raise
     except (OSError, KeyError, ValueError, TypeError, AttributeError, RuntimeError) as error:

@@ -39,7 +39,7 @@ def _from_1(session: Session) -> Session:
     )
     # Reacquisition is a part of the generalization phase.
     kinds = np.where(trials["phase"] == REACQUISITION, GENERALIZATION, trials["phase"])
-    trials["phase_number"] = np.cumsum([True, *(kinds[1:] != kinds[:-1])])
+    trials["phase_number"] = np.append(True, kinds[1:] != kinds[:-1]).cumsum()
     calibration = with_columns(session.calibration, {"pulses_unknown": "<i2"})
     for table in (trials, calibration):
         unknown = table["shock_outcome"] == Outcome.UNKNOWN

@@ -1,0 +1,11 @@
+from .copying import copy_protocol as copy_protocol
+from .description import describe as describe
+from .protocol import Protocol as Protocol
+from .reading import BUILT_IN as BUILT_IN
+from .reading import load_protocol as load_protocol
+from .reading import parse_protocol as parse_protocol
+from .schedule import Schedule as Schedule
+from .schedule import make_schedule as make_schedule
+from .sheet import exposure_sheet as exposure_sheet
+from .totals import Exposure as Exposure
+from .totals import exposure as exposure

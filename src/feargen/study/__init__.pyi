@@ -1,0 +1,14 @@
+from .arms import assign_arm as assign_arm
+from .arms import next_arm as next_arm
+from .arms import set_stratum as set_stratum
+from .renaming import rename_participant as rename_participant
+from .rules import write_rules as write_rules
+from .screening import FlowStep as FlowStep
+from .screening import Screening as Screening
+from .screening import screen as screen
+from .screening import study_flow as study_flow
+from .status import Entry as Entry
+from .status import study_status as study_status
+from .withdrawal import Withdrawal as Withdrawal
+from .withdrawal import plan_withdrawal as plan_withdrawal
+from .withdrawal import withdraw as withdraw
