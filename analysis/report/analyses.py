@@ -1,7 +1,7 @@
 """Run every analysis that a report shows. Nothing here draws or words anything."""
 
 from collections.abc import Callable, Iterable
-from dataclasses import dataclass, replace
+from dataclasses import dataclass, fields, replace
 from functools import partial
 from pathlib import Path
 from typing import Any
@@ -191,7 +191,7 @@ def _retest(
             record,
             group=results.covariate if by_group else None,
             progress=named_progress(progress, "Both sessions"),
-            **vars(options),
+            **{field.name: getattr(options, field.name) for field in fields(options)},
         )
     return None
 
