@@ -176,7 +176,8 @@ def _score_file(
     if owner is None and fits:
         person = next(iter(fits)).header.participant
         log.warning(
-            f"{path} is {person}'s by its markers. Put the ID in its name, for a withdrawal to find it."
+            f"{path} is {person}'s by its markers. For a withdrawal to find it, move it into a subfolder "
+            f"called {person}."
         )
     # Nothing is kept until every measure has been scored, so that a refused file leaves no trace.
     found = []

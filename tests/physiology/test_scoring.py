@@ -10,6 +10,7 @@ import pytest
 from typer.testing import CliRunner
 
 import feargen
+import feargen.study
 from feargen import FeargenError, score_study
 from feargen.analysis.physiology.events import session_events
 from feargen.analysis.physiology.methods import scoring_methods
@@ -145,6 +146,17 @@ def test_someone_elses_recording_is_refused_by_name_and_the_rest_are_scored(stud
     with pytest.raises(FeargenError, match=r"sim002\.edf does not fit sim002's session"):
         score_study(study, study / "recordings", tmp_path / "none")
     assert not (tmp_path / "none").exists()
+
+
+def test_a_date_that_looks_like_an_id_gives_a_recording_to_nobody_else(study):
+    for old, new in (("sim001", "01"), ("sim002", "07")):
+        (study / f"recordings/{old}.edf").rename(study.parent / f"2031-01-17_{new}.edf")
+        feargen.study.rename_participant(study, old, new)
+    for path in study.parent.glob("*.edf"):
+        path.rename(study / "recordings" / path.name)
+    scores = score_study(study, study / "recordings")
+    assert not scores.refused
+    assert set(scores.trials["participant"]) == {"01", "07"}
 
 
 def test_people_with_one_seed_are_told_apart_by_their_pauses(study):

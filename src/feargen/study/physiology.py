@@ -13,31 +13,26 @@ CORRECTIONS_FILE = "corrections.csv"
 
 
 def files_by_person(folder: Path, everyone: Collection[str]) -> dict[Path, str | None]:
-    """Every file under `folder`, with the first of these IDs that its path there holds as a whole word."""
-    return {path: people[0] if people else None for path, people in _people_named(folder, everyone).items()}
+    """Every file under `folder`, with the ID of its first subfolder or the only ID in its path, or None.
 
-
-def recordings_of(folder: Path, participant: str, everyone: Collection[str]) -> list[Path]:
-    """The files under `folder` that are surely this person's: a date or a day can look like an ID."""
-    return [
-        path
-        for path, people in _people_named(folder, [*everyone, participant]).items()
-        if set(people) == {participant} or path.relative_to(folder).parts[0].lower() == participant.lower()
-    ]
-
-
-def _people_named(folder: Path, everyone: Collection[str]) -> dict[Path, list[str]]:
+    A date or a day can look like an ID, so a path with two says nothing.
+    """
     known = {person.lower(): person for person in everyone}
     # The longest first, so that P1_b's file is not P1's.
     choices = "|".join(map(re.escape, sorted(known, key=len, reverse=True)))
     pattern = re.compile(rf"(?<![a-z0-9])({choices})(?![a-z0-9])")
-    people = {}
+    owners = {}
     for path in sorted(folder.rglob("*")):
         inner = path.relative_to(folder)
         if path.is_file() and not any(part.startswith(".") for part in inner.parts):
-            words = pattern.findall(inner.with_suffix("").as_posix().lower())
-            people[path] = [known[word] for word in words if word]
-    return people
+            named = set(pattern.findall(inner.with_suffix("").as_posix().lower()))
+            owners[path] = known.get(named.pop() if len(named) == 1 else inner.parts[0].lower())
+    return owners
+
+
+def recordings_of(folder: Path, participant: str, everyone: Collection[str]) -> list[Path]:
+    owners = files_by_person(folder, [*everyone, participant])
+    return [path for path, owner in owners.items() if owner == participant]
 
 
 def forget_corrections(study: Path, participant: str, *, new_id: str | None = None) -> None:
