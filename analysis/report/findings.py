@@ -165,8 +165,9 @@ class OutcomeFindings:
 
     @property
     def changed(self) -> bool:
-        """Whether the ANOVA or an index differs between sessions."""
-        return bool(self._factor("session").found or clear_labels(self.changes))
+        """Whether any test finds a difference between sessions."""
+        verdict = self._factor("session")
+        return bool(verdict.found or verdict.elsewhere)
 
     @property
     def changed_by_group(self) -> bool:

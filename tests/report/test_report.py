@@ -130,6 +130,8 @@ def test_covariate_effects_are_named_and_drawn(hostile, tmp_path, monkeypatch):
 
 
 def test_a_treatment_is_reported_by_group_with_who_moved(tmp_path, monkeypatch):
+    # A short run is precise enough for an effect this large.
+    monkeypatch.setattr("feargen.analysis.mixture.diagnostics.Diagnostics.converged", True)
     monkeypatch.setattr(mixtures, "MODELS", ("paper",))
     monkeypatch.setattr(mixtures, "_with_checks", lambda fits, *_: fits)
     monkeypatch.setattr(writing, "report_figures", lambda *_: {})
@@ -142,7 +144,8 @@ def test_a_treatment_is_reported_by_group_with_who_moved(tmp_path, monkeypatch):
         for session, people in enumerate((first, second), 1)
     )
     trials["care"] = trials["participant"].map(care).map({0: "waiting", 1: "treated"})
-    feargen.write_report(trials, tmp_path, covariate="care", model="paper")
+    options = {"covariate": "care", "model": "paper", "sampling": feargen.Sampling(draws=300)}
+    analysis = feargen.write_report(trials, tmp_path, **options)
     written = Written(tmp_path, None, {})
     findings = written.findings
     assert list(findings)[:3] == ["Generalization", "Between sessions", "Care"]
@@ -155,6 +158,16 @@ def test_a_treatment_is_reported_by_group_with_who_moved(tmp_path, monkeypatch):
     assert "retest" in set(written.table("convergence")["fit"])
     assert len(written.table("moves")) == 8
     assert set(written.table("retest")["group"].dropna()) == {"waiting", "treated"}
+
+    changes = analysis.retest.changes
+    alike = replace(
+        analysis.retest, changes=changes.assign(p=changes["p"].mask(changes["between_groups"], 0.5))
+    )
+    (tmp_path / "alike").mkdir()
+    writing.write_page(replace(analysis, retest=alike), tmp_path / "alike", None)
+    findings = Written(tmp_path / "alike", None, {}).findings
+    assert "do not clearly differ, so this shows no effect of care" in findings["Between sessions"]
+    assert "changed differently" not in findings["Care"]
 
 
 def test_the_advice_follows_the_comparison_and_the_halves(hostile):
