@@ -49,11 +49,7 @@ class Study:
                 if other not in own and self._try([other], recording, *source)[0]:
                     raise _someone_elses(recording, other.header.participant, owner)
             self._vain_searches += 1
-        whose = (
-            f"{owner}'s session: {reasons[0]}"
-            if owner
-            else "any session, and names no one person"
-        )
+        whose = f"{owner}'s session: {reasons[0]}" if owner else "any session, and names no one person"
         raise FeargenError(
             f"{recording.path} does not fit {whose}. {' '.join(recording.notes)} Check whose it is, and "
             "see its markers with: feargen recording FILE"

@@ -1,5 +1,7 @@
 """What the first screen says of planted effects, and of none."""
 
+from dataclasses import replace
+
 import numpy as np
 import pandas as pd
 import pytest
@@ -85,6 +87,15 @@ def test_figures_are_split_by_group_and_factor_without_faults(tilted):
         trials.groupby("physical")["fear"].mean().to_numpy()
     )
     assert len(feargen.plot_gradient_model(results, 2).axes[0].lines) == 3  # points, one line, its legend
+
+
+def test_a_group_keeps_its_colour_in_the_figure_of_the_curves(tilted):
+    lines = pd.DataFrame(
+        {"group": ["patient", "control"], "position": 0, "fitted": 1, "lower_95": 0, "upper_95": 2}
+    )
+    results = replace(tilted.analysis.gradients, curve_lines=lines)
+    first = (plot(results).axes[0].lines[0] for plot in (feargen.plot_gradients, feargen.plot_curves))
+    assert len({(line.get_label().split()[0], line.get_color()) for line in first}) == 1
 
 
 def test_results_pair_corrected_degrees_of_freedom_with_the_corrected_p(tilted):
