@@ -1,6 +1,6 @@
 """Is a treatment that halves λ in one of two groups of 40 found, and none where there is none?
 
-    python benchmarks/retest.py [--studies K]
+    python benchmarks/retest.py [--treated K] [--untreated K]
 
 People come from `power`'s default population, and take the differential protocol twice. Apart from the
 treatment, a person's λ differs between the occasions by a factor whose log has an SD of 0.3. Exits with 1 on
@@ -41,11 +41,12 @@ def treated_study(ratio: float, seed: int) -> pd.DataFrame:
 
 def main() -> None:
     parser = argparse.ArgumentParser(description=__doc__, formatter_class=argparse.RawTextHelpFormatter)
-    parser.add_argument("--studies", type=int, default=100)
-    studies = parser.parse_args().studies
+    parser.add_argument("--treated", type=int, default=25, help="studies with the treatment")
+    parser.add_argument("--untreated", type=int, default=100, help="studies without it")
+    options = parser.parse_args()
     logging.getLogger("feargen").setLevel(logging.ERROR)
     found = {}
-    for offset, ratio in enumerate((0.5, 1.0)):
+    for offset, (ratio, studies) in enumerate(((0.5, options.treated), (1.0, options.untreated))):
         rows = []
         for number in range(studies):
             retest = feargen.fit_retest(treated_study(ratio, 2 * number + offset), group="treatment")

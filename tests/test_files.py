@@ -99,3 +99,19 @@ def test_a_full_disk_gets_one_line_and_changes_nothing(tmp_path):
         raise OSError(errno.ENOSPC, "No space left on device")
     assert {path.name for path in tmp_path.iterdir()} == {"a", MANIFEST}
     assert (tmp_path / "a").read_text() == "1"
+
+
+@pytest.mark.parametrize("float_format", [None, "%.6g"])
+def test_a_table_is_spelt_as_pandas_spells_it(tmp_path, float_format):
+    numbers = [0.1, None, 1 / 3, 1e22, -float("inf"), 2.0, 0.1]
+    texts = ["a,b", None, 'say "é"', "two\nlines", "", " 007", "a,b"]
+    flags = [True, None, False, True, True, False, True]
+    table = pd.DataFrame(
+        {kind: pd.Series(numbers, dtype=kind) for kind in ("float64", "float32", "Float64")}
+        | {kind: pd.Series(texts, dtype=kind) for kind in ("str", "category")}
+        | {"boolean": pd.Series(flags, dtype="boolean"), "bool": map(bool, flags), "int": range(7)}
+        | {"Int64": pd.Series(flags, dtype="Int64"), "mixed": [1, True, "a", None, 2.5, 0, False]}
+    )
+    write_table(table, tmp_path / "t.csv", float_format)
+    expected = table.to_csv(index=False, lineterminator="\n", float_format=float_format)
+    assert (tmp_path / "t.csv").read_bytes().decode() == expected

@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+import csv
 import errno
 import hashlib
 import json
@@ -42,13 +43,25 @@ def unguard_text(cell: Any) -> Any:
     return cell[1:] if isinstance(cell, str) and cell.startswith("'") and _FORMULA.match(cell) else cell
 
 
-def write_table(table: pd.DataFrame, path: Path, **to_csv: Any) -> None:
+def write_table(table: pd.DataFrame, path: Path, float_format: str | None = None) -> None:
     """Write a CSV file in which text stays text when a spreadsheet opens it."""
-    guarded = table.copy(deep=False)
-    for column in table.select_dtypes(exclude=["number", "bool"]):
-        if any(guard_text(cell) is not cell for cell in table[column].unique()):
-            guarded[column] = table[column].astype(object).map(guard_text)
-    guarded.rename(columns=guard_text).to_csv(path, index=False, lineterminator="\n", **to_csv)
+    with path.open("w", encoding="utf-8", newline="") as file:
+        writer = csv.writer(file, lineterminator="\n")
+        writer.writerow(map(guard_text, table.columns))
+        writer.writerows(zip(*(_cells(column, float_format) for _, column in table.items()), strict=True))
+
+
+def _cells(column: pd.Series, float_format: str | None) -> list[Any]:
+    """Each distinct value is spelt once, which makes this several times faster than `to_csv`."""
+    if column.dtype == object:  # There 1 and True would count as one value.
+        return [guard_text(cell) for cell in column.where(column.notna(), "")]
+    codes, values = column.factorize()
+    if column.dtype.kind != "f":
+        texts = [guard_text(value) for value in values.tolist()]
+    else:
+        texts = [float_format % value if float_format else str(value) for value in values.to_numpy()]
+    texts.append("")  # A missing value has the code -1.
+    return [texts[code] for code in codes.tolist()]
 
 
 def read_manifest(folder: Path) -> dict[str, Any]:

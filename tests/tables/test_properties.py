@@ -10,7 +10,7 @@ from feargen.analysis.tables import read_trials, write_trials
 from feargen.analysis.tables.covariates import read_covariates
 from feargen.analysis.tables.mapping import ODDITIES, Mapping
 from feargen.errors import FeargenError
-from feargen.files import write_table
+from feargen.files import guard_text
 from feargen.records import PHASES, ROLES
 from tests.tables.samples import MAPPING, as_text, write_mapping
 
@@ -58,7 +58,7 @@ def test_a_written_table_reads_back_identical(tmp_path, frame):
 @given(frames, st.randoms(use_true_random=False))
 def test_row_order_separator_and_decimal_mark_do_not_matter(tmp_path, frame, random):
     shuffled = frame.assign(protocol="p").iloc[random.sample(range(len(frame)), len(frame))]
-    write_table(shuffled, tmp_path / "a.csv", sep=";", decimal=",", encoding="utf-16")
+    shuffled.map(guard_text).to_csv(tmp_path / "a.csv", index=False, sep=";", decimal=",", encoding="utf-16")
     table = read_trials(tmp_path / "a.csv", mapping=anything_goes(tmp_path))
     assert_frame_equal(
         table, read_trials(frame.assign(protocol="p"), mapping=anything_goes(tmp_path)), check_exact=True
