@@ -21,15 +21,17 @@ _MEANINGS = {
         "Non-learners are steadier than this model allows, so it may call steady non-learners learners. "
         "Use the labels of the robust model."
     ),
-    (
-        "alpha_kappa",
-        "upper",
-    ): "Learning rates may be more alike than their estimates suggest. A priors file can raise the bound.",
-    (
-        "alpha_kappa",
-        "lower",
-    ): "Learning rates may differ more than their estimates suggest. A priors file can lower the bound.",
+    ("alpha_kappa", "upper"): (
+        "Learning rates may be more alike than their estimates suggest. A priors file can raise the bound."
+    ),
+    ("alpha_kappa", "lower"): (
+        "Learning rates may differ more than their estimates suggest. A priors file can lower the bound."
+    ),
 }
+_TOO_NOISY = (
+    "People are noisier than this model allows, so its labels are too sure. "
+    "Use the labels of the robust model."
+)
 _IN_GENERAL = "The data ask for a value beyond it, so the prior sets this estimate. Widen the prior."
 
 
@@ -38,19 +40,21 @@ def on_bounds(data: ModelData, draws: Draws) -> dict[str, str]:
 
     A bound of 0 only fixes a sign, and the robust model's own bounds lie where ratings show no difference.
     """
-    model = "published model" if data.spec.name == "paper" else f"{data.spec.name} model"
-    notes = {}
-    for name, values in draws.population.items() if draws.diagnostics.converged else ():
-        arguments, label = dict(data.spec.prior(name).arguments), POPULATION_PARAMETERS[name].label.lower()
+    if not draws.diagnostics.converged:
+        return {}
+    spec, notes = data.spec, {}
+    model = "published model" if spec.name == "paper" else f"{spec.name} model"
+    for name, values in draws.population.items():
+        arguments = dict(spec.prior(name).arguments)
+        label, meanings = POPULATION_PARAMETERS[name].label.lower(), _MEANINGS
+        if name == "sigma_learner" and all(group.learns for group in spec.groups):
+            label, meanings = "noise", {(name, "upper"): _TOO_NOISY}
         for end in ("lower", "upper"):
-            matters = (name, end) in _MEANINGS or name in dict(data.spec.changed_priors)
-            if (
-                matters
-                and (bound := arguments.get(end))
-                and abs(np.median(values) - bound) < _NEAR * values.std()
-            ):
+            bound = arguments.get(end)
+            matters = (name, end) in meanings or name in dict(spec.changed_priors)
+            if bound and matters and abs(np.median(values) - bound) < _NEAR * values.std():
                 notes[name] = (
                     f"In the {model}, the {label} sits on the {end} bound of its prior, "
-                    f"{bound * data.units.factor(name):.3g}. {_MEANINGS.get((name, end), _IN_GENERAL)}"
+                    f"{bound * data.units.factor(name):.3g}. {meanings.get((name, end), _IN_GENERAL)}"
                 )
     return notes

@@ -9,8 +9,10 @@ from typer.testing import CliRunner
 
 import feargen
 from feargen import FeargenError, Sampling
+from feargen.analysis.mixture.bounds import on_bounds
 from feargen.analysis.mixture.forward import draw_people
 from feargen.analysis.mixture.responses import answer_trials
+from feargen.analysis.mixture.spec import model_spec
 from feargen.analysis.power.population import protocol_units, read_population
 from feargen.cli import command_line
 
@@ -158,6 +160,8 @@ def test_a_parameter_on_the_bound_of_its_prior_is_explained(paper_fit):
     assert "sigma_learner" in fit.record["on_prior_bounds"]
     assert any("noise of learners sits on the upper bound of its prior, 1.5" in text for text in fit.notes)
     assert set(fit.bound_notes) <= set(fit.notes)
+    without_non_learners = replace(fit.data, spec=model_spec("no-learning"))
+    assert "learners" not in on_bounds(without_non_learners, fit.draws)["sigma_learner"]
     assert "sigma_learner" not in paper_fit.record["on_prior_bounds"]
 
 
