@@ -10,6 +10,7 @@ from feargen.analysis.mixture.kernel import equations as eq
 from feargen.analysis.mixture.spec import ModelSpec
 from feargen.analysis.mixture.trial_arrays import FIRST_TEST, PLUS, Sources, trial_arrays
 from feargen.analysis.mixture.units import Units, table_units
+from feargen.analysis.tables.schema import SAME_STIMULUS
 from feargen.errors import TooLittleDataError, name_some, note
 from feargen.records import ACQUISITION, CS_MINUS, CS_PLUS, HABITUATION, PRACTICE, ROLES
 
@@ -128,7 +129,7 @@ def _perceives(table: pd.DataFrame) -> pd.Series:
 def _check_cues(table: pd.DataFrame, spec: ModelSpec) -> None:
     for cue in _CUES:
         sizes = table["physical"].where(table["role"] == cue).groupby(table["context"])
-        if (varies := sizes.transform("max") - sizes.transform("min") > 1e-3 * table["span"]).any():
+        if (varies := sizes.transform("max") - sizes.transform("min") > SAME_STIMULUS * table["span"]).any():
             who = name_some(table["participant"][varies].unique())
             raise TooLittleDataError(
                 f"The model needs one {cue} a person, but it has several sizes for {who}. If there are "

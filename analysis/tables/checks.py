@@ -3,41 +3,33 @@
 Each stop names the cause, the people, the key that mends it and the key that says it is meant.
 """
 
+import re
 from collections.abc import Callable
 
 import numpy as np
 import pandas as pd
 
-from feargen.analysis.tables.mapping import Mapping
+from feargen.analysis.tables.mapping import ODDITIES, Mapping
 from feargen.analysis.tables.rating_checks import narrow_ratings, reversed_ratings
-from feargen.analysis.tables.schema import FILE, learning_units
+from feargen.analysis.tables.schema import FILE, SAME_STIMULUS, learning_units
 from feargen.errors import FeargenError, name_some, note
 from feargen.records import (
     ACQUISITION,
     CS_MINUS,
     CS_PLUS,
     GENERALIZATION,
+    HABITUATION,
     PRACTICE,
-    REACQUISITION,
+    REINFORCED_PHASES,
     TEST_STIMULUS,
 )
 
 # People's size estimates are about 0.7 of the truth, and a sample's can be half. Pixels are 2 to 5 a mm.
 _ESTIMATES_OF_A_STUDY, _ESTIMATES_OF_A_PERSON = (0.3, 2.2), (1 / 7, 5)
-# Values closer than this share of the span are one stimulus, rounded in two ways.
-SAME_STIMULUS = 0.002
 _NEEDED = (
     *("participant", "session", "pair", "phase", "role", "physical", "perceived", "expectancy", "shock"),
     *("scale_min", "scale_max", "span", "period"),
 )
-_IF_MEANT = {
-    "several_cs_plus": "some people have more than one CS+",
-    "other_stimuli_shocked": "stimuli other than the CS+ were shocked",
-    "no_shocks": "some or all people had no shock in acquisition",
-    "reversed": "ratings are lowest at the CS+",
-    "narrow_ratings": "the ratings use a small part of their scale",
-    "units": "stimuli or their estimates differ greatly in size",
-}
 
 
 def check_trials(trials: pd.DataFrame, mapping: Mapping, shocks_planned: bool) -> None:
@@ -49,6 +41,7 @@ def check_trials(trials: pd.DataFrame, mapping: Mapping, shocks_planned: bool) -
     # feargen's own sessions have a fingerprint. An odd person there is real, and no slip in a table.
     shown["typed"] = trials["fingerprint"].isna() if "fingerprint" in trials else True
     checks: dict[str, Callable[[pd.DataFrame], str | None]] = {
+        "split_phases": _split_phases,
         "units": lambda trials: _stimuli_in_mixed_units(trials) or _estimates_in_other_units(trials),
         "several_cs_plus": _several_cs_plus,
         "other_stimuli_shocked": _other_stimuli_shocked,
@@ -57,7 +50,7 @@ def check_trials(trials: pd.DataFrame, mapping: Mapping, shocks_planned: bool) -
         "reversed": reversed_ratings,
     }
     if FILE not in trials:  # A protocol cannot give these.
-        del checks["several_cs_plus"], checks["other_stimuli_shocked"]
+        del checks["split_phases"], checks["several_cs_plus"], checks["other_stimuli_shocked"]
         checks["units"] = _estimates_in_other_units
     for oddity, check in checks.items():
         _stop_unless_meant(oddity, check(shown) if len(shown) else None, mapping)
@@ -84,7 +77,29 @@ def _stop_unless_meant(oddity: str, problem: str | None, mapping: Mapping) -> No
             f'{problem} If this is meant, put meant = ["{oddity}"] at the top of a mapping file (--mapping).'
         )
     if problem:
-        note(f"As the mapping says is meant, {_IF_MEANT[oddity]}.")
+        note(f"As the mapping says is meant, {ODDITIES[oddity]}.")
+
+
+def _split_phases(trials: pd.DataFrame) -> str | None:
+    """An ID that is written in two ways makes one person of the acquisition, and another of the test."""
+    person = trials["participant"]
+    learners = set(person[trials["phase"] == ACQUISITION].unique())
+    tested = set(person[~trials["phase"].isin([HABITUATION, ACQUISITION])].unique())
+    early, late = sorted(learners - tested), sorted(tested - learners)
+    # One person may drop out and another's file be lost, but then their IDs have different numbers.
+    if min(len(early), len(late)) < max(1, len(learners | tested) / 4):
+        shared = (set(map(_numbers_in, early)) & set(map(_numbers_in, late))) - {()}
+        early, late = ([name for name in names if _numbers_in(name) in shared] for names in (early, late))
+    if not early:
+        return None
+    return (
+        f"Participant {name_some(early)} has acquisition and nothing after it, and participant "
+        f"{name_some(late)} has no acquisition. If they are the same people, write each ID in one way."
+    )
+
+
+def _numbers_in(participant: str) -> tuple[str, ...]:
+    return tuple(digits.lstrip("0") for digits in re.findall(r"\d+", participant))
 
 
 def _stimuli_in_mixed_units(trials: pd.DataFrame) -> str | None:
@@ -123,13 +138,27 @@ def _estimates_in_other_units(trials: pd.DataFrame) -> str | None:
             "perceived_factor at the top of a mapping file to multiply one of them, or perceived = [] "
             "under [columns] to leave the estimates out."
         )
-    if len(odd := ratio[~ratio.between(*_ESTIMATES_OF_A_PERSON) & ratio.index.isin(_typed(trials))]):
+    far_above_others = ratio > max(_ESTIMATES_OF_A_STUDY[1], 3 * ratio.median())
+    unlikely = far_above_others | ~ratio.between(*_ESTIMATES_OF_A_PERSON)
+    if len(odd := ratio[unlikely & ratio.index.isin(_typed(trials))]):
         return (
             f"The estimates of participant {name_some(odd.index, 40)} are {odd.median():.2g} times the "
             f"values in `physical`, and most people's {ratio.median():.2g} times. Convert them to the same "
             "unit."
         )
-    return None
+    return _phase_in_other_units(rated[rated["typed"]])
+
+
+def _phase_in_other_units(rated: pd.DataFrame) -> str | None:
+    by_phase = rated[["physical", "perceived"]].abs().groupby(rated["phase"])
+    sizes = by_phase.mean()[by_phase.size() >= 40]
+    ratio = (sizes["perceived"] / sizes["physical"])[sizes["physical"] > 0]
+    if ratio.empty or ratio.max() <= 2.5 * ratio.min():
+        return None
+    return (
+        f"The estimates in {ratio.idxmax()} are {ratio.max():.2g} times the values in `physical`, and those "
+        f"in {ratio.idxmin()} {ratio.min():.2g} times. Convert them to the same unit."
+    )
 
 
 def _several_cs_plus(trials: pd.DataFrame) -> str | None:
@@ -147,7 +176,7 @@ def _several_cs_plus(trials: pd.DataFrame) -> str | None:
 
 
 def _other_stimuli_shocked(trials: pd.DataFrame) -> str | None:
-    signalled = trials["phase"].isin([ACQUISITION, REACQUISITION, GENERALIZATION])
+    signalled = trials["phase"].isin(REINFORCED_PHASES)
     wrong = trials[signalled & (trials["shock"] == 1) & (trials["role"] != CS_PLUS)]
     if wrong.empty:
         return None

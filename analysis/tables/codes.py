@@ -56,6 +56,9 @@ def _is_code(
         return True
     if by_look_only or value % 1 or count >= others:
         return False
+    has_two_decimals = (np.round(rest * 10, 6) % 1 > 0).mean() > 0.5
+    if has_two_decimals and len(rest) >= 8 and gap > width:
+        return True  # A real value would hardly be whole.
     if value == 0 and rest[0] > 0.6 * width and len(rest) >= 6 and count < others / 5:
         return True
     if value < 0 <= rest[0] and _is_impossibly_negative(value, rest, counts):
@@ -73,12 +76,13 @@ def _is_code(
 def _is_impossibly_negative(value: float, rest: np.ndarray, counts: np.ndarray) -> bool:
     """Most scores and sizes cannot be negative. A score of change can, but then comes close to 0."""
     gap, width, others = rest[0] - value, rest[-1] - rest[0], counts.sum()
-    if value not in (-1, -2, -7, -8, -9):
-        return bool(gap > width * (1 + 20 / others))
     has_fractions = counts[rest % 1 > 0].sum() > others / 2
+    is_far = gap > width * (1 + 20 / others) or (rest[0] >= max(15, width / 4) and others >= 4)
+    if value not in (-1, -2, -7, -8, -9):
+        return bool(is_far or (has_fractions and others >= 20))
     below_a_short_scale = value == -1 and rest[0] == 1 and rest[-1] <= 7 and others >= 11
     enough = others >= (7 if value in (-1, -9) else 20)
-    return bool(enough and (has_fractions or gap >= 8 or below_a_short_scale))
+    return bool((is_far and gap >= 8) or (enough and (has_fractions or gap >= 8 or below_a_short_scale)))
 
 
 def _is_beyond_a_short_scale(value: float, rest: np.ndarray, counts: np.ndarray) -> bool:
@@ -173,7 +177,8 @@ def complaint(table: pd.DataFrame, column: str, codes: list[float] | list[str], 
     else:
         listed = name_some(f"{float(code):.12g}" for code in codes)
         verb = "lie" if len(codes) > 1 else "lies"
-        problem = f"{listed} {verb} apart from the other values ({rest.min():g} to {rest.max():g})"
+        place = "between the steps of" if rest.min() < float(codes[0]) < rest.max() else "apart from"
+        problem = f"{listed} {verb} {place} the other values ({rest.min():g} to {rest.max():g})"
         safe_anywhere = all(not -9 < float(code) < 777 for code in codes)
     declare = (
         f"missing = [{listed}] at the top of"

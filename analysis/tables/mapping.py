@@ -19,8 +19,16 @@ MAPPED_COLUMNS = (
     *("participant", "session", "trial", "phase", "role", "physical", "perceived", "expectancy", "shock"),
     *("block", "stimulus", "stimulus_class", "pair", "arm"),
 )
-# What `meant` can list. Each turns off one check on the meaning of the data.
-ODDITIES = ("several_cs_plus", "other_stimuli_shocked", "no_shocks", "reversed", "narrow_ratings", "units")
+# What `meant` can list, and how results then word it. Each turns off one check on the meaning of the data.
+ODDITIES = {
+    "several_cs_plus": "some people have more than one CS+",
+    "other_stimuli_shocked": "stimuli other than the CS+ were shocked",
+    "no_shocks": "some or all people had no shock in acquisition",
+    "reversed": "ratings are lowest at the CS+",
+    "narrow_ratings": "the ratings use a small part of their scale",
+    "units": "stimuli or their estimates differ greatly in size",
+    "split_phases": "some people have only acquisition and others only what follows it",
+}
 _LABEL_SECTIONS = {
     "columns": MAPPED_COLUMNS,
     "phases": (*PHASES, "ignore"),
@@ -51,7 +59,7 @@ class CovariatesFile:
 
 @dataclass(frozen=True)
 class Mapping:
-    """The keys of a mapping file, which docs/your-data.md describes. The defaults read our own table."""
+    """The keys of a mapping file, which docs/mapping.md describes. The defaults read our own table."""
 
     __pydantic_config__: ClassVar[Any] = _FINITE
 

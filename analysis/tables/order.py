@@ -91,12 +91,12 @@ def _join(parts: list[tuple[str, pd.DataFrame, np.ndarray]], mapping: Mapping) -
         return False
     if _differ(piece["trial"] for piece in pieces):
         return True
-    if _differ(piece["phase"] for piece in pieces) and not _by_block(pieces):
-        phases = {phase for piece in pieces for phase in piece["phase"]}
-        order = _phase_order(name_some(name for name, _, _ in parts), phases, mapping)
-        starts = [min(map(order.index, set(piece["phase"]))) for piece in pieces]
-    elif _by_block(pieces):
+    if _by_block(pieces):
         starts = [piece["block"].min() for piece in pieces]
+    elif _differ(piece["phase"] for piece in pieces):
+        openings = [piece["phase"].iloc[piece["trial"].argmin()] for piece in pieces]
+        order = _phase_order(name_some(name for name, _, _ in parts), set(openings), mapping)
+        starts = [order.index(phase) for phase in openings]
     else:
         return False
     last = None

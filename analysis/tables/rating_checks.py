@@ -20,19 +20,25 @@ def narrow_ratings(trials: pd.DataFrame) -> str | None:
     ratings, lowest, highest = rated["expectancy"], rated["scale_min"].iloc[0], rated["scale_max"].iloc[0]
     tops = ratings.groupby(rated["participant"]).max()
     used, width = np.ptp(ratings), highest - lowest
-    # When most people reach one and the same ceiling, that is the end of the scale that they saw.
-    at_ceiling = (tops == ratings.max()).mean() > 0.5 and (ratings == ratings.max()).mean() > 0.05
-    false_ceiling = len(tops) >= 8 and at_ceiling and ratings.max() - lowest <= 0.7 * width
+    false_ceiling = highest - ratings.max() >= 0.3 * width and _is_heaped_on(rated, ratings.max())
+    false_floor = ratings.min() - lowest >= 0.3 * width and _is_heaped_on(rated, ratings.min())
     if not used and len(tops) > 2:  # One or two people may really give one answer throughout.
         return (
             f"Every rating is {ratings.max():g}, so there is nothing to analyse. Check which column is read."
         )
-    if false_ceiling or 0 < used < 0.15 * width:
+    if false_ceiling or false_floor or 0 < used < 0.15 * width:
         return (
             f"The ratings run from {ratings.min():g} to {ratings.max():g}, which is only a part of the scale "
             f"of {lowest:g} to {highest:g}. {_SCALE_REMEDY}"
         )
     return _narrow_phase(rated, lowest, width) or _narrow_people(rated, tops - lowest, width)
+
+
+def _is_heaped_on(rated: pd.DataFrame, end: float) -> bool:
+    """When most people reach one and the same extreme, that is the end of the scale that they saw."""
+    at_end = rated["expectancy"] == end
+    people = at_end.groupby(rated["participant"]).any()
+    return bool(len(people) >= 8 and people.mean() > 0.5 and at_end.mean() > 0.05)
 
 
 def _narrow_phase(rated: pd.DataFrame, lowest: float, width: float) -> str | None:
@@ -52,15 +58,32 @@ def _narrow_people(rated: pd.DataFrame, heights: pd.Series, width: float) -> str
     low = heights.index[heights <= 0.1 * width]
     if low.empty or heights.max() < 0.5 * width:
         return None
-    contrasts = _contrasts(rated[rated["participant"].isin(low)])
+    remedy = "They seem to have had another scale: convert their ratings."
+    is_low = rated["participant"].isin(low)
+    contrasts = _contrasts(rated[is_low])
     learners = contrasts.index[contrasts["z"] > _SURE]
-    if learners.empty:
-        return None
     found = f"Participant {name_some(learners, 40)} told the stimuli apart within a tenth of the scale."
     if _are_several(learners, heights) or heights[learners].min() <= 0.015 * width:
-        return f"{found} They seem to have had another scale: convert their ratings."
-    note(f"{found} Check that they had the same scale as the others.")
+        return f"{found} {remedy}"
+    if len(odd := _with_finer_steps(rated, is_low)):
+        return (
+            f"Participant {name_some(odd, 40)} rated within a tenth of the scale, in finer steps than the "
+            f"others. {remedy}"
+        )
+    if len(learners):
+        note(f"{found} Check that they had the same scale as the others.")
     return None
+
+
+def _with_finer_steps(rated: pd.DataFrame, is_low: pd.Series) -> pd.Index:
+    """This can tell where each stimulus was rated only once."""
+    others = np.unique(rated["expectancy"][~is_low].round(6))
+    for step in (1, 0.5, 0.1):
+        if not (np.round(others / step, 4) % 1).any():
+            is_finer = np.round(rated["expectancy"] / step, 4) % 1 > 0
+            counts = rated[is_finer].groupby("participant")["expectancy"].nunique()
+            return counts.index[counts >= 3]
+    return pd.Index([])
 
 
 def _are_several(some: Sized, everyone: Sized) -> bool:
@@ -82,9 +105,8 @@ def reversed_ratings(trials: pd.DataFrame) -> str | None:
     for phase in (ACQUISITION, GENERALIZATION):
         own = rated[rated["phase"] == phase]
         plus = own["role"] == CS_PLUS
-        if own["expectancy"][plus].mean() < own["expectancy"][~plus].mean() and _all_backwards(
-            within := _contrasts(own), used
-        ):
+        is_lower = own["expectancy"][plus].mean() < own["expectancy"][~plus].mean()
+        if is_lower and _all_backwards(within := _contrasts(own), used):
             return (
                 f"The ratings in {phase} run backwards: {_compared(within)}. If that phase had the scale "
                 "the other way round, convert its ratings. Otherwise check its roles."

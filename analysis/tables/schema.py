@@ -31,6 +31,9 @@ FLAGS = {"mock_hardware": False, "rated": True}
 # Where a row stood, until the checks are done. No column that is read can start with a space.
 FILE, ROW = " file", " row"
 
+# Values closer than this share of the span are one stimulus, rounded in two ways.
+SAME_STIMULUS = 0.002
+
 TABLE_SUFFIXES = (".csv", ".tsv", ".txt", ".xlsx", ".xlsm", ".rds", ".sav", ".zsav")
 SESSION_SUFFIXES = (".h5", ".hdf5")
 

@@ -1,11 +1,12 @@
 """The part of reading that only tables need: finding them, their layouts, and their codes."""
 
+from collections import Counter, defaultdict
 from pathlib import Path
 
 import numpy as np
 import pandas as pd
 
-from feargen.analysis.tables.checks import SAME_STIMULUS, check_means
+from feargen.analysis.tables.checks import check_means
 from feargen.analysis.tables.codes import complaint, doubts, is_vouched_for, point_at, suspect_numbers
 from feargen.analysis.tables.formats import open_sheet
 from feargen.analysis.tables.gradient_table import to_means
@@ -20,6 +21,7 @@ from feargen.analysis.tables.schema import (
     FILE,
     OPTIONAL_COLUMNS,
     ROW,
+    SAME_STIMULUS,
     SESSION_SUFFIXES,
     TABLE_SUFFIXES,
 )
@@ -76,9 +78,11 @@ def check_codes(trials: pd.DataFrame, mapping: Mapping) -> dict[str, str]:
         codes = suspect_numbers(values, by_look_only=column == "physical")
         # In feargen's own sessions, which have a fingerprint, a size of 0 was clicked.
         if column == "perceived" and not codes and typed["physical"].min() > 0 and "fingerprint" not in typed:
-            codes = _impossible_sizes(values)
+            codes = _impossible_sizes(as_typed)
         _stop_at_codes(as_typed, column, codes, mapping)
     _check_strays(typed, mapping)
+    if not mapping.reverse:
+        _stop_at_codes(typed, "expectancy", _between_steps(typed["expectancy"].to_numpy()), mapping)
     scales = {name: measure.scale for name, measure in declared_measures(trials).items() if measure.scale}
     spare = trials.columns.drop([*COLUMNS, *OPTIONAL_COLUMNS, *scales, FILE, ROW], errors="ignore")
     found = doubts(typed, spare, mapping)
@@ -89,19 +93,49 @@ def check_codes(trials: pd.DataFrame, mapping: Mapping) -> dict[str, str]:
 
 
 def _check_strays(typed: pd.DataFrame, mapping: Mapping) -> None:
-    """Where people share their stimuli, a value that occurs once is a slip, and would count as a step."""
-    counts = typed["physical"].value_counts()
-    once, usual = counts.index[counts == 1], counts.index[counts > 1].to_numpy()
-    are_shared = typed["participant"].nunique() >= 4 and counts.median() >= 6
-    if not are_shared or not 0 < len(once) <= min(len(typed) / 50, len(usual) / 2):
+    """Where people share their stimuli, a value of its own is a slip, and would count as a step."""
+    if is_vouched_for("physical", mapping) or typed["participant"].nunique() < 4:
         return
-    strays = [value for value in once if np.abs(usual - value).min() > SAME_STIMULUS * typed["span"].iloc[0]]
-    if strays and not is_vouched_for("physical", mapping):
-        raise FeargenError(
-            f"{point_at(typed, 'physical', typed['physical'].isin(strays), mapping)}: no other trial has a "
-            f"stimulus of {name_some(f'{value:g}' for value in strays)}. If it is a slip, correct it. If it "
-            'is real, put real_values = ["physical"] at the top of a mapping file (--mapping).'
-        )
+    for who, values in (("trial", _in_one_trial(typed)), ("person", _of_one_person(typed))):
+        usual = np.setdiff1d(typed["physical"].dropna().unique(), values)
+        strays = [v for v in values if np.abs(usual - v).min() > SAME_STIMULUS * typed["span"].iloc[0]]
+        if strays:
+            raise FeargenError(
+                f"{point_at(typed, 'physical', typed['physical'].isin(strays), mapping)}: no other {who} has "
+                f"a stimulus of {name_some(f'{value:g}' for value in strays)}. If it is a slip, correct it. "
+                'If it is real, put real_values = ["physical"] at the top of a mapping file (--mapping).'
+            )
+
+
+def _in_one_trial(typed: pd.DataFrame) -> list[float]:
+    counts = typed["physical"].value_counts()
+    once = counts.index[counts == 1].tolist()
+    are_few = len(once) <= min(len(typed) / 50, (len(counts) - len(once)) / 2)
+    return once if are_few and counts.median() >= 6 else []
+
+
+def _of_one_person(typed: pd.DataFrame) -> list[float]:
+    """The one value by which someone's stimuli and roles differ from those of several others."""
+    seen = typed[["participant", "role", "physical"]].dropna().drop_duplicates()
+    private = seen[seen.groupby("physical")["participant"].transform("nunique") == 1]
+    if not 0 < len(private) <= max(2, seen["participant"].nunique() / 20):
+        return []
+    stimuli: dict[str, set[tuple[str, float]]] = defaultdict(set)
+    for person, role, value in seen.itertuples(index=False):
+        stimuli[person].add((role, value))
+    designs = [design for design, people in Counter(map(frozenset, stimuli.values())).items() if people >= 3]
+    strays = []
+    for person, role, value in private.itertuples(index=False):
+        rest = stimuli[person] - {(role, value)}
+        if len(rest) >= 3 and any(rest <= design and len(design - rest) <= 1 for design in designs):
+            strays.append(value)
+    return strays
+
+
+def _between_steps(ratings: np.ndarray) -> list[float]:
+    """Where so many ratings go in fives, the scale had no 99."""
+    others = ratings[~np.isnan(ratings) & (ratings != 99)]
+    return [99.0] if 99 in ratings and len(others) >= 200 and not (others % 5).any() else []
 
 
 def note_absent_phases(trials: pd.DataFrame) -> None:
@@ -116,12 +150,16 @@ def _stop_at_codes(table: pd.DataFrame, column: str, codes: list[float], mapping
         raise FeargenError(complaint(table, column, codes, mapping))
 
 
-def _impossible_sizes(estimates: np.ndarray) -> list[float]:
-    """A few negative estimates, or a heap at 0 far below the rest, are answers that were not given."""
+def _impossible_sizes(typed: pd.DataFrame) -> list[float]:
+    """A few negative estimates, a heap at 0 or one size far above the rest are no answers."""
+    estimates = typed["perceived"].to_numpy()
     positive, negative = estimates[estimates > 0], np.unique(estimates[estimates < 0])
     if len(positive) < 20:
         return []
     if 0 < len(negative) <= 3 and not (negative % 1).any():
         return negative.tolist()
-    near_zero = (positive < np.median(positive) / 6).sum()
-    return [0.0] if (estimates == 0).sum() >= 3 + 3 * near_zero else []
+    sizes = np.unique(positive)
+    if len(sizes) >= 20 and sizes[-1] > 2 * sizes[-2]:
+        return [float(sizes[-1])]
+    near_zero, at_zero = (positive < np.median(positive) / 6).sum(), typed["participant"][estimates == 0]
+    return [0.0] if len(at_zero) >= 3 + 3 * near_zero and at_zero.nunique() > 1 else []

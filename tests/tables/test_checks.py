@@ -33,11 +33,17 @@ def swapped(rows):
     return STUDY.assign(role=STUDY["role"].mask(rows, STUDY["role"].replace({"CS+": "CS-", "CS-": "CS+"})))
 
 
+def renamed(old, new):
+    """The test phase has its IDs written in another way."""
+    ids = STUDY["participant"]
+    return STUDY.assign(participant=ids.mask(STUDY["trial"] > 16, ids.str.replace(old, new)))
+
+
 def scaled(column, factor, rows=True):
     return STUDY.assign(**{column: STUDY[column] * np.where(rows, factor, 1)})
 
 
-@pytest.mark.parametrize("code", [999, 99, -99, -1, -9, 888, 99.99, 9998, 500, 12345, "MV", "?"])
+@pytest.mark.parametrize("code", [999, 99, -99, -1, -3, -9, 888, 99.99, 9998, 500, 12345, "MV", "?"])
 def test_a_code_in_a_covariate_stops_until_it_is_declared(record, tmp_path, code):
     people([*SCORES[:3], code, *SCORES[4:]]).assign(age=range(20, 32)).to_csv(
         tmp_path / "people.csv", index=False
@@ -153,6 +159,11 @@ def test_a_table_of_means_is_checked_too(record):
         (scaled("physical", 3.6), "different units.*physical_factor", "units"),
         (scaled("physical", 3.6, ODD), "stimuli of participant P02, P06, P10", "units"),
         (scaled("perceived", 0.1, ODD), "estimates of participant P02, P06, P10", "units"),
+        (scaled("perceived", 3.8, ODD), "estimates of participant P02, P06, P10", "units"),
+        (scaled("perceived", 3.8, STUDY["trial"] <= 16), "estimates in acquisition", "units"),
+        (STUDY.assign(expectancy=5 + STUDY["expectancy"] // 2), "from 5 to 10, which", "narrow_ratings"),
+        (renamed("P03", "P3"), "P03 has acquisition and nothing after it.* P3 has no", "split_phases"),
+        (renamed("P", "Q"), "the same people", "split_phases"),
         (
             scaled("physical", 1.1, ODD & (STUDY["trial"] > 30)),
             "more than one value.*pair =",
@@ -202,6 +213,49 @@ def test_a_mistyped_stimulus_is_no_step_of_its_own(record):
     with pytest.raises(FeargenError, match=r"participant P01\): no other trial has a stimulus of 79"):
         record(table)
     assert 79 in record(table, 'real_values = ["physical"]').trials["physical"].to_numpy()
+
+
+def test_one_persons_repeated_slip_is_no_step_either(record):
+    table = scaled("physical", 10, (STUDY["participant"] == "P05") & (STUDY["physical"] == 78))
+    with pytest.raises(FeargenError, match=r"participant P05\).*: no other person has a stimulus of 780"):
+        record(table)
+
+
+def test_an_arm_of_one_person_and_a_lost_phase_pass(record):
+    person, late = STUDY["participant"], STUDY["trial"] > 16
+    table = STUDY.assign(physical=STUDY["physical"] + 14 * (person == "P05"))
+    assert len(record(table[~((person == "P01") & late) & ~((person == "P02") & ~late)]).participants) == 12
+
+
+def test_99_is_a_code_only_between_the_steps_of_a_scale(record):
+    ratings, scale = (STUDY["expectancy"] * 10).mask(STUDY.index == 5, 99), "scale = [0, 100]"
+    with pytest.raises(FeargenError, match=r"row 7 .*99 lies between the steps"):
+        record(STUDY.assign(expectancy=ratings), scale=scale)
+    declared = record(STUDY.assign(expectancy=ratings), "[missing_in]\nexpectancy = [99]", scale=scale)
+    assert declared.trials["expectancy"].isna().sum() == 1
+    slider = record(STUDY.assign(expectancy=ratings.replace(30, 31)), scale=scale)
+    assert (slider.trials["expectancy"] == 99).sum() == 1
+
+
+def test_shares_among_percentages_stop_with_one_rating_a_stimulus(record):
+    table = STUDY.assign(expectancy=STUDY["expectancy"] * np.where(ODD, 0.1, 10))
+    with pytest.raises(FeargenError, match="P02, P06, P10 rated within a tenth"):
+        record(
+            table[table["trial"] > 16].drop_duplicates(["participant", "physical"]), scale="scale = [0, 100]"
+        )
+
+
+def test_a_whole_number_beyond_fine_measurements_is_a_code():
+    measured = [0.21, 0.87, 1.34, 1.98, 2.05, 2.66, 3.12, 3.49, 4.73]
+    assert suspect_numbers(np.array([*measured, 12])) == [12]
+    assert suspect_numbers(np.array([*measured, 12.31])) == []
+
+
+def test_a_file_of_several_later_phases_follows_that_of_acquisition(record):
+    whole = STUDY.assign(phase=STUDY["phase"].mask(STUDY["trial"].between(25, 28), "reacquisition"))
+    test = whole[whole["trial"] > 16].assign(trial=lambda table: table["trial"] - 16)
+    joined = record({"test.csv": test, "learning.csv": whole[whole["trial"] <= 16]})
+    assert_frame_equal(joined.trials, record(whole).trials)
 
 
 def test_one_odd_person_is_named_in_a_note(record):
