@@ -5,7 +5,7 @@ from itertools import groupby
 
 from feargen.protocols.arms import Cue
 from feargen.protocols.design import Shock
-from feargen.protocols.phases import Block, Counts, Phase
+from feargen.protocols.phases import Block, Phase
 from feargen.protocols.protocol import Protocol
 from feargen.records import CS_MINUS, CS_PLUS, REACQUISITION, TEST_STIMULUS
 from feargen.words import counted, listed
@@ -141,14 +141,10 @@ def _block(protocol: Protocol, phase: Phase, block: Block) -> str:
         parts.append(f"{counted(counts.probes_alone, 'startle probe')} alone")
     steps = [counted(block.unsignalled, f"unsignalled {outcome}")] if block.unsignalled else []
     text = ", then ".join([*steps, listed(parts)] if parts else steps)
-    if details := [*_probed(counts), *_rated(protocol, phase, block)]:
+    probed = [f"a startle probe on {counted(counts.probes, 'trial')}"] if counts.probes else []
+    if details := [*probed, *_rated(protocol, phase, block)]:
         text += f", with {listed(details)}"
     return text
-
-
-def _probed(counts: Counts) -> Iterator[str]:
-    if counts.probes:
-        yield f"a startle probe on {counted(counts.probes, 'trial')}"
 
 
 def _rated(protocol: Protocol, phase: Phase, block: Block) -> Iterator[str]:

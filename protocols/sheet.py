@@ -140,4 +140,6 @@ def _block_table(protocol: Protocol, session: int) -> list[str]:
 
 def _time(duration_s: float) -> str:
     minutes, seconds = divmod(round(duration_s), 60)
-    return " ".join([f"{minutes} min"] * bool(minutes) + [f"{seconds} s"] * bool(seconds or not minutes))
+    if not minutes:
+        return f"{seconds} s"
+    return f"{minutes} min {seconds} s" if seconds else f"{minutes} min"

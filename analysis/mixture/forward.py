@@ -30,9 +30,8 @@ def draw_values(
     groups = (rng.random((*shares.shape[:-1], 1)) > shares[..., :-1]).sum(axis=-1)
     values = dict.fromkeys(PARAMETERS, np.zeros(groups.shape))
     if not spec.variant.robust:
-        values["perceptual_weight"] = np.array([each.distance == "perceptual" for each in spec.groups])[
-            groups
-        ]
+        is_perceptual = np.array([each.distance == "perceptual" for each in spec.groups])
+        values["perceptual_weight"] = is_perceptual[groups]
         noises = np.stack([population[each.noise] for each in spec.groups], axis=-1)
         values["sigma"] = np.take_along_axis(noises, groups, axis=-1)
     for parameter in spec.person_parameters():
@@ -68,9 +67,8 @@ def quantile(
         return special.betaincinv(first * second, (1 - first) * second, share)
     if family == families.CUT_GAMMA:
         value = special.gammainccinv(first, (1 - share) * special.gammaincc(first, second)) / second
-        return np.where(
-            np.isfinite(value), value, 1
-        )  # With next to nothing above the cut, the inverse fails.
+        # With next to nothing above the cut, the inverse fails.
+        return np.where(np.isfinite(value), value, 1)
     if family == families.LOG_NORMAL:
         return first * np.exp(second * special.ndtri(share))
     mean = special.logit(first) if family == families.LOGIT_NORMAL else first

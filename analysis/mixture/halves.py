@@ -93,10 +93,8 @@ def split_half_agreement(
 
     people = pd.DataFrame({"label": fit.allocate()})
     for name, half in (("first", first), ("second", second)):
-        people[f"{name}_half"], people[f"{name}_probability"] = (
-            half.allocate(),
-            half.probabilities.max(axis=1),
-        )
+        people[f"{name}_half"] = half.allocate()
+        people[f"{name}_probability"] = half.probabilities.max(axis=1)
     sure = pd.concat([half.allocate(SURE).fillna(UNKNOWN) for half in (first, second)], axis=1)
     people["both_sure"] = (sure != UNKNOWN).all(axis=1)
     people["contradicts"] = people["both_sure"] & (sure.nunique(axis=1) > 1)

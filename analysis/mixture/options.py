@@ -83,9 +83,8 @@ class FitOptions:
 
     @cached_property
     def spec(self) -> "ModelSpec":
-        from feargen.analysis.mixture.spec import (
-            model_spec,
-        )  # The command line reads the defaults without it.
+        # The command line reads the defaults without it.
+        from feargen.analysis.mixture.spec import model_spec
 
         return model_spec(
             self.model,

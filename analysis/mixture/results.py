@@ -71,14 +71,14 @@ class MixtureFit:
         labels = {name: each.label.capitalize() for name, each in PARAMETERS.items()}
         labels |= {f"p_{name}": f"Share of {label}" for name, label in words.items()}
         for name in self.draws.population:
-            for place in itertools.product(*self.axes_of(name).values()):
-                groups_named = [
-                    f"of {words[each]}" for each in place[-1:] if "latent_group" in self.axes_of(name)
-                ]
-                terms = [f"({each})" for each in place[:1] if "term" in self.axes_of(name)]
-                labels["_".join([name, *place])] = " ".join(
-                    [POPULATION_PARAMETERS[name].label, *groups_named, *terms]
-                )
+            axes = self.axes_of(name)
+            for place in itertools.product(*axes.values()):
+                label = POPULATION_PARAMETERS[name].label
+                if "latent_group" in axes:
+                    label += f" of {words[place[-1]]}"
+                if "term" in axes:
+                    label += f" ({place[0]})"
+                labels["_".join([name, *place])] = label
         return labels
 
     @cached_property
@@ -116,12 +116,8 @@ class MixtureFit:
         for name in self.spec.reported_parameters:
             draws = self.person_draws(name).reshape(-1, len(table))
             columns[f"{name}_mean"] = draws.mean(axis=0)
-            for label, values in zip(
-                ("median", "lower_95", "upper_95"),
-                np.quantile(draws, [0.5, 0.025, 0.975], axis=0),
-                strict=True,
-            ):
-                columns[f"{name}_{label}"] = values
+            median, lower, upper = np.quantile(draws, [0.5, 0.025, 0.975], axis=0)
+            columns |= {f"{name}_median": median, f"{name}_lower_95": lower, f"{name}_upper_95": upper}
         columns["n_ratings"] = self.data.rating_counts.astype(int)
         columns["probability_error"] = self.diagnostics.group_error.max(axis=1)
         first = ["group", "alpha_mean", "lambda_mean", "n_ratings"]

@@ -4,6 +4,7 @@ import math
 from collections.abc import Iterable, Mapping
 from dataclasses import dataclass, replace
 from functools import cached_property
+from itertools import chain
 from pathlib import Path
 from typing import Any
 
@@ -120,12 +121,11 @@ class ModelSpec:
     @cached_property
     def shapes(self) -> dict[str, tuple[int, ...]]:
         """Every population parameter, with its axes: covariate columns, then groups."""
-        return {
-            each.name: (self.covariate_count,) * each.name.endswith("_effect")
-            + (len(self.groups),) * (each in (SHARES, SHARE_EFFECT))
-            for block in self.blocks
-            for each in block
-        }
+        shapes = {}
+        for each in chain.from_iterable(self.blocks):
+            terms = (self.covariate_count,) if each.name.endswith("_effect") else ()
+            shapes[each.name] = (*terms, len(self.groups)) if each in (SHARES, SHARE_EFFECT) else terms
+        return shapes
 
     @property
     def value_names(self) -> list[str]:

@@ -48,10 +48,9 @@ class Sources:
         self.physical = np.abs(difference(physical, values, period))
         # Remembering how far off each rating was also works on a circle.
         rated = shown & ~np.isnan(perceived)
+        errors = np.where(rated, difference(perceived, values, period), 0)
         with np.errstate(invalid="ignore"):
-            memory = values + so_far(np.where(rated, difference(perceived, values, period), 0)) / so_far(
-                rated
-            )
+            memory = values + so_far(errors) / so_far(rated)
         self.perceptual = np.abs(difference(perceived, memory, period))
 
 

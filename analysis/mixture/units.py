@@ -46,9 +46,8 @@ class Units:
 
     def factor(self, parameter: str) -> float:
         """What brings a parameter from the model's units to the user's."""
-        return {"per distance": self.mm_per_unit, "rating points": self.per_rating_point, "": 1.0}[
-            UNITS[parameter]
-        ]
+        factors = {"per distance": self.mm_per_unit, "rating points": self.per_rating_point, "": 1.0}
+        return factors[UNITS[parameter]]
 
 
 def table_units(table: pd.DataFrame) -> Units:

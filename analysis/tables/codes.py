@@ -12,7 +12,7 @@ import pandas as pd
 
 from feargen.analysis.tables.mapping import Mapping
 from feargen.analysis.tables.schema import FILE, ROW
-from feargen.analysis.tables.sheet import AMBIGUOUS, LEADING_ZERO
+from feargen.analysis.tables.sheet import AMBIGUOUS, LEADING_ZERO, cells_named
 from feargen.analysis.tables.spelling import cell_text, label_key, name_key, number
 from feargen.errors import name_some
 
@@ -213,6 +213,4 @@ def point_at(table: pd.DataFrame, column: str, rows: pd.Series, mapping: Mapping
     listed = (f"{cell_text(row)} (participant {who})" for who, _, row in first.itertuples(index=False))
     elsewhere = f", and {len(cells) - len(first)} in other files" if len(cells) > len(first) else ""
     name = " or ".join(_typed_names(column, mapping))
-    return (
-        f"{first[FILE].iloc[0]}, column '{name}', row{'s' * (len(first) > 1)} {name_some(listed)}{elsewhere}"
-    )
+    return cells_named(first[FILE].iloc[0], name, listed, len(first)) + elsewhere

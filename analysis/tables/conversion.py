@@ -11,7 +11,7 @@ import pandas as pd
 from feargen.analysis.tables.mapping import Mapping
 from feargen.analysis.tables.measures import companions
 from feargen.analysis.tables.order import phases_by_trial, trial_numbers
-from feargen.analysis.tables.roles import NO_STIMULUS, read_roles
+from feargen.analysis.tables.roles import NO_ROLE, read_roles
 from feargen.analysis.tables.schema import COLUMNS, FILE, FLAGS, KEY, OPTIONAL_COLUMNS, ROW
 from feargen.analysis.tables.sheet import Sheet
 from feargen.analysis.tables.sources import trial_rows, without
@@ -102,7 +102,7 @@ class _Conversion:
         """What was shown, answered and delivered."""
         mapping = self.mapping
         role = read_roles(self.sheet, mapping, self.sources)
-        shown = role != NO_STIMULUS
+        shown = role != NO_ROLE
         physical = np.full(len(role), np.nan)
         physical[shown] = self._physical(self.sheet.only(shown))
         lowest, highest = self._scale

@@ -37,11 +37,9 @@ def read_covariates(
     columns = {name: sheet.numbers_or_text(name) for name in sheet.others([column])}
     table = pd.DataFrame(columns, index=ids.map(str.casefold))
     copies = table.reset_index(names=[None]).duplicated().to_numpy()
-    sheet.refuse(
-        column,
-        table.index.isin(table.index[~copies][table.index[~copies].duplicated()]),
-        "one person has rows with different values. Keep one row a person.",
-    )
+    distinct = table.index[~copies]
+    conflicting = table.index.isin(distinct[distinct.duplicated()])
+    sheet.refuse(column, conflicting, "one person has rows with different values. Keep one row a person.")
     matched = _match(sheet, column, ids, wanted)
     people = pd.Index([wanted[key] for key in matched], name="participant")
     table = table.assign(**{FILE: sheet.short_name, ROW: sheet.cells.index})[~copies].loc[matched]

@@ -3,7 +3,7 @@
 from dataclasses import replace
 
 from feargen.analysis.tables.mapping import Mapping
-from feargen.analysis.tables.schema import COLUMNS
+from feargen.analysis.tables.schema import COLUMNS, HOLDS_NO_TRIALS
 from feargen.analysis.tables.sheet import Sheet
 from feargen.errors import FeargenError, name_some
 
@@ -28,18 +28,8 @@ _YU2023 = Mapping(
 # The stored distances count a missed rating as 0 mm. The other columns repeat what the table already says.
 _YU2023_DERIVED = (
     *("dphy", "dper", "d_phy_m", "d_phy_p", "d_per_m", "d_per_p", "trial number", "Total_trial_nr"),
-    *(
-        "CStrials",
-        "CSptrials",
-        "CSmtrials",
-        "USp",
-        "USm",
-        "CS_phy",
-        "CS_phy_p",
-        "CS_phy_m",
-        "Unnamed: 0",
-        "X",
-    ),
+    *("CStrials", "CSptrials", "CSmtrials", "USp", "USm", "CS_phy", "CS_phy_p", "CS_phy_m"),
+    *("Unnamed: 0", "X"),
 )
 _FOR_ANY_TABLE = (
     "off_scale",
@@ -60,31 +50,30 @@ def header_names(mapping: Mapping) -> list[str]:
 
 
 def is_gradient_table(sheet: Sheet, mapping: Mapping) -> bool:
-    has_trials = (
-        mapping.columns or mapping.wide or sheet.has(["expectancy"]) or sheet.has(["role", "physical"])
+    return sheet.has(GRADIENT_COLUMNS) and not _has_trials(sheet, mapping)
+
+
+def _has_trials(sheet: Sheet, mapping: Mapping) -> bool:
+    return (
+        bool(mapping.columns or mapping.wide) or sheet.has(["expectancy"]) or sheet.has(["role", "physical"])
     )
-    return sheet.has(GRADIENT_COLUMNS) and not has_trials
 
 
 def recognise(sheet: Sheet, mapping: Mapping) -> tuple[Sheet, Mapping]:
     """The columns to read, and the mapping that reads them."""
     if sheet.has(set(COLUMNS) - {"session"}):
         # Our table is already in our words. Its source's mapping may be given again, and must not act twice.
-        general = mapping.only(*_FOR_ANY_TABLE)
         if not mapping.columns:
             return sheet, mapping.only(*_FOR_ANY_TABLE, *_STATEMENTS)
-        return sheet, replace(general, columns=mapping.columns) if sheet.has(
-            mapping.column_names()
-        ) else general
-    if mapping.columns or mapping.wide or sheet.has(["expectancy"]) or sheet.has(["role", "physical"]):
+        if sheet.has(mapping.column_names()):
+            return sheet, mapping.only(*_FOR_ANY_TABLE, "columns")
+        return sheet, mapping.only(*_FOR_ANY_TABLE)
+    if _has_trials(sheet, mapping):
         return sheet, mapping
     if sheet.has(_YU2023.column_names()):
         return _yu2023(sheet, mapping)
     if is_gradient_table(sheet, mapping):
-        raise FeargenError(
-            f"{sheet.name} holds one gradient a person (participant, d, y), not trials. "
-            "Give it on its own to `feargen gradients`; other commands need one row a trial."
-        )
+        raise FeargenError(f"{sheet.name} {HOLDS_NO_TRIALS}")
     raise FeargenError(
         f"{sheet.name} is in no layout that feargen knows. Its columns are {name_some(sheet.cells, 20)}. "
         "Say which is which under [columns] in a mapping file, and give that with --mapping. "

@@ -1,5 +1,6 @@
 """Join the trials of several sources, and refuse to mix what does not belong in one analysis."""
 
+import re
 from collections.abc import Sequence
 from itertools import count
 from pathlib import Path
@@ -29,6 +30,7 @@ _DESIGN = (
     "span",
     "period",
 )
+_COMPANION = re.compile(r"(.*)_(scale_min|scale_max|unit)", re.DOTALL)
 
 type SessionKey = tuple[str, int]
 
@@ -44,7 +46,7 @@ def join(tables: Sequence[pd.DataFrame], pool: bool, learning_continues: bool | 
     # A column that is numbers in one source and text in another.
     table = table.astype({column: "str" for column in table if table[column].dtype == object})
     _fill_span(table)
-    described = [c for c in table if c.endswith(("_scale_min", "_scale_max", "_unit"))]
+    described = [c for c in table if (found := _COMPANION.fullmatch(c)) and found[1] in table]
     people = table.drop_duplicates([c for c in ("participant", *_DESIGN, *described) if c in table])
     for what, kinds in (("kinds of session", _origins(people)), ("protocols", _protocols(people))):
         if listed := _list_kinds(people, kinds):
@@ -53,11 +55,7 @@ def join(tables: Sequence[pd.DataFrame], pool: bool, learning_continues: bool | 
     units = {
         "rating scales": scales.where(people["scale_min"].notna()),
         "spans of the stimuli": people["span"].map("{:g}".format),
-        **{
-            f"values of {column}": people[column]
-            for column in described
-            if column.removesuffix("_unit").removesuffix("_scale_min").removesuffix("_scale_max") in table
-        },
+        **{f"values of {column}": people[column] for column in described},
     }
     if "period" in people:
         units["periods of the dimension"] = people["period"].map("{:g}".format).replace("nan", "none")
@@ -118,7 +116,8 @@ def separate_ids(sources: Sequence[tuple[str, Sequence[SessionKey]]], pool: bool
                 free = (f"{person} ({number})" for number in count(2))
                 new_ids[person] = next(new_id for new_id in free if new_id.casefold() not in taken)
                 taken.add(new_ids[person].casefold())
-                repeats.append(f"{person} in {earlier} and{f', as {new_ids[person]},' * pool} in {name}")
+                renamed = f", as {new_ids[person]}," if pool else ""
+                repeats.append(f"{person} in {earlier} and{renamed} in {name}")
         first_in |= {(person.casefold(), session): name for person, session in keys if person not in new_ids}
     if repeats and not pool:
         raise FeargenError(

@@ -10,18 +10,18 @@ from feargen.analysis.tables.spelling import cell_text, label_key, meanings
 from feargen.errors import FeargenError, name_some
 from feargen.records import ACQUISITION, CS_MINUS, CS_PLUS, ROLES, TEST_STIMULUS
 
-NO_STIMULUS = "none"
+NO_ROLE = "none"
 _REMEDY = f"({name_some(ROLES)}). Correct it, or list it under one of those in the [roles] of a mapping file."
 
 
 def read_roles(sheet: Sheet, mapping: Mapping, sources: dict[str, str]) -> np.ndarray:
-    """Each row's role, or `NO_STIMULUS`."""
+    """Each row's role, or `NO_ROLE`."""
     no_value = sheet.empty(sources["physical"])
     if mapping.roles_from_shocks:
-        blank = [label_key(label) for label in mapping.roles_in(None).get(NO_STIMULUS, [])]
+        blank = [label_key(label) for label in mapping.roles_in(None).get(NO_ROLE, [])]
         no_value |= np.isin(sheet.keys(sources.get("role", sources["physical"])), blank)
-        return np.where(no_value, NO_STIMULUS, TEST_STIMULUS)
-    roles = np.full(len(sheet.cells), NO_STIMULUS, dtype=object)
+        return np.where(no_value, NO_ROLE, TEST_STIMULUS)
+    roles = np.full(len(sheet.cells), NO_ROLE, dtype=object)
     shown = ~(no_value & sheet.empty(sources["role"]))
     arms = np.full(len(roles), "")
     if mapping.arms():

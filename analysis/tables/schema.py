@@ -37,6 +37,11 @@ SAME_STIMULUS = 0.002
 TABLE_SUFFIXES = (".csv", ".tsv", ".txt", ".xlsx", ".xlsm", ".rds", ".sav", ".zsav")
 SESSION_SUFFIXES = (".h5", ".hdf5")
 
+HOLDS_NO_TRIALS = (
+    "holds one gradient a person (participant, d, y), not trials. "
+    "Give it on its own to `feargen gradients`; other commands need one row a trial."
+)
+
 MAX_FILE_MB = 100
 MAX_ROWS = 1_000_000
 MAX_COLUMNS = 2_000

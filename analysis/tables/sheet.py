@@ -108,12 +108,11 @@ class Sheet:
             f"{row} ({'empty' if _is_empty(cell) else repr(cell_text(cell)[:40])})"
             for row, cell in cells.items()
         )
-        return f"{self.name}, column '{column}', row{'s' * (len(cells) > 1)} {name_some(shown)}"
+        return cells_named(self.name, column, shown, len(cells))
 
     def rows(self, column: str, rows: np.ndarray) -> str:
         """Point at cells without quoting them, for a note."""
-        numbers = name_some(self.cells.index[rows])
-        return f"{self.short_name}, column '{column}', row{'s' * int(rows.sum() > 1)} {numbers}"
+        return cells_named(self.short_name, column, self.cells.index[rows], rows.sum())
 
     def refuse(self, column: str, rows: np.ndarray, problem: str) -> None:
         if rows.any():
@@ -124,7 +123,7 @@ class Sheet:
         codes, values = pd.factorize(self.cells[column])
         texts = without_point_zero([cell_text(value) for value in values.tolist()])
         # An absent value has code -1, which picks the last text.
-        return codes, texts + [""] * bool((codes < 0).any())
+        return codes, [*texts, ""] if (codes < 0).any() else texts
 
     def text(self, column: str) -> pd.api.extensions.ExtensionArray:
         (codes, texts), missing = self.distinct(column), self.missing_codes(column)
@@ -286,6 +285,10 @@ AMBIGUOUS = (
     "the mark could be a decimal mark or a thousands separator. "
     "Save the column without thousands separators and with other than three decimals."
 )
+
+
+def cells_named(file: str, column: str, rows: Iterable[object], count: int) -> str:
+    return f"{file}, column '{column}', {'rows' if count > 1 else 'row'} {name_some(rows)}"
 
 
 def _evident_marks(readings: np.ndarray) -> set[str]:

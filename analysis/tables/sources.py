@@ -100,11 +100,12 @@ def _check_required(sheet: Sheet, mapping: Mapping, sources: dict[str, str]) -> 
         "trial": "trial" not in mapping.columns,
         "arm": bool(mapping.arms()),
     }
-    for ours in (ours for ours in needed if needed[ours] and ours not in sources):
-        raise FeargenError(
-            f"{sheet.name} has no column '{ours}'. Its columns are {name_some(sheet.cells, 20)}. "
-            f'Put {ours} = "..." under [columns] in a mapping file.{_OR_ELSE.get(ours, "")}'
-        )
+    for ours, is_needed in needed.items():
+        if is_needed and ours not in sources:
+            raise FeargenError(
+                f"{sheet.name} has no column '{ours}'. Its columns are {name_some(sheet.cells, 20)}. "
+                f'Put {ours} = "..." under [columns] in a mapping file.{_OR_ELSE.get(ours, "")}'
+            )
 
 
 def _spss_codes(sheet: Sheet, mapping: Mapping, sources: dict[str, str]) -> Sheet:
@@ -116,6 +117,7 @@ def _spss_codes(sheet: Sheet, mapping: Mapping, sources: dict[str, str]) -> Shee
     words += [*PHASES, *ROLES, *mapping.stimuli, *mapping.sessions, *mapping.arms()]
     known = {label_key(word) for word in words}
     names = {sources.get(ours) for ours in ("stimulus", "stimulus_class", "pair", "block")}
-    names |= set() if mapping.arms() else {sources.get("arm")}
+    if not mapping.arms():
+        names.add(sources.get("arm"))
     names -= {sources.get(ours) for ours in ("phase", "role", "physical")}
     return sheet.with_codes(c for c in set(sources.values()) - names if known.isdisjoint(sheet.keys(c)))

@@ -10,6 +10,7 @@ from feargen.analysis.tables.frames import as_frame, record_of, with_history
 from feargen.analysis.tables.mapping import load_mapping
 from feargen.analysis.tables.reading import read_files, read_sources
 from feargen.analysis.tables.record import InputFile, StudyRecord
+from feargen.analysis.tables.schema import HOLDS_NO_TRIALS
 from feargen.errors import FeargenError, collect_notes, keep_notes
 from feargen.files import result_folder, write_table
 
@@ -44,27 +45,22 @@ def read_record(
     with collect_notes() as notes:
         record = _read_inputs(inputs, mapping, pool)
         if record.means is not None and not allow_means:
-            raise FeargenError(
-                "The input holds one gradient a person (participant, d, y), not trials. "
-                "Give it on its own to `feargen gradients`; other commands need one row a trial."
-            )
+            raise FeargenError(f"The input {HOLDS_NO_TRIALS}")
         sources = list(record.sources)
         for table in [scores] if isinstance(scores, str | Path | pd.DataFrame) else scores or []:
             from feargen.analysis.tables.scores import with_scores
 
             record = with_scores(record, _table(table), record.mapping)
-            sources += [] if isinstance(table, pd.DataFrame) else [InputFile(Path(table).name, "scores")]
+            if not isinstance(table, pd.DataFrame):
+                sources.append(InputFile(Path(table).name, "scores"))
         if covariates is not None:
             from feargen.analysis.tables.covariates import read_covariates
 
             people, doubts = read_covariates(_table(covariates), record.participants, record.mapping)
             earlier = {column: text for column, text in record.doubts.items() if column not in people}
             record = replace(record, people=people, doubts=earlier | doubts)
-            sources += (
-                []
-                if isinstance(covariates, pd.DataFrame)
-                else [InputFile(Path(covariates).name, "covariates")]
-            )
+            if not isinstance(covariates, pd.DataFrame):
+                sources.append(InputFile(Path(covariates).name, "covariates"))
     return replace(record, notes=notes, sources=list(dict.fromkeys(sources)))
 
 
@@ -82,9 +78,8 @@ def _read_inputs(inputs: Source, mapping_file: str | Path | None, pool: bool) ->
     if isinstance(inputs, StudyRecord):
         record, mapping = inputs, mapping if mapping_file else inputs.mapping
     elif isinstance(inputs, pd.DataFrame):
-        record = with_history(
-            read_sources([inputs], [], mapping, pool or bool(before and before.pooled)), before
-        )
+        pool = pool or (before is not None and before.pooled)
+        record = with_history(read_sources([inputs], [], mapping, pool), before)
     else:
         record = read_files(inputs, mapping, pool)
     stated = [InputFile(Path(mapping_file).name, "mapping")] if mapping_file else []

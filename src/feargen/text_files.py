@@ -33,9 +33,8 @@ def read_text(path: Path) -> str:
     from charset_normalizer import from_path
 
     readings = from_path(path, cp_isolation=["utf_8", "utf_16", "cp1252"], threshold=10)
-    text = min(
-        readings, key=lambda reading: reading.encoding == "cp1252", default=None
-    )  # Unicode if it can be.
+    # Unicode if it can be.
+    text = min(readings, key=lambda reading: reading.encoding == "cp1252", default=None)
     if text is None or "\0" in str(text):
         raise FeargenError(f"{path} is not a text file, or has an unusual encoding. Save it as UTF-8.")
     return io.StringIO(str(text), newline=None).read()
@@ -76,14 +75,13 @@ def known_keys(
     respelled = {}
     for typed, value in entries.items():
         key = known.get(typed.strip().casefold().replace("−", "-").replace("–", "-"))
-        where = f"{path}, key {section}{'.' * bool(section)}{typed}"
+        where = f"{path}, key {section}.{typed}" if section else f"{path}, key {typed}"
         if key is None:
             close = get_close_matches(typed, keys, n=1, cutoff=0.8)
             remedy = f"Did you mean {close[0]}?" if close else f"The keys here are {name_some(keys, 20)}."
-            above = " A setting for the whole file goes above the first [section]." * bool(
-                section and not close
-            )
-            raise FeargenError(f"{where}: there is no such key. {remedy}{above}")
+            if section and not close:
+                remedy += " A setting for the whole file goes above the first [section]."
+            raise FeargenError(f"{where}: there is no such key. {remedy}")
         if key in respelled:
             raise FeargenError(f"{where}: it is given twice. Remove one.")
         respelled[key] = value

@@ -4,7 +4,8 @@ from collections.abc import Iterable
 
 
 def counted(count: int, one: str = "person", several: str | None = None) -> str:
-    return f"{count:,} {one if count == 1 else several or ('people' if one == 'person' else f'{one}s')}"
+    several = several or ("people" if one == "person" else f"{one}s")
+    return f"{count:,} {one if count == 1 else several}"
 
 
 def listed(items: Iterable[object]) -> str:

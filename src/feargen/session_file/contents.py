@@ -16,7 +16,7 @@ FORMAT_VERSION = 2
 
 class TrialStatus(StrEnum):
     PENDING = "pending"
-    STARTED = "started"  # Written before the circle appears, so only a crash leaves it.
+    STARTED = "started"  # Written before the stimulus appears, so only a crash leaves it.
     ABORTED = "aborted"
     COMPLETED = "completed"
 

@@ -33,10 +33,8 @@ def upgraded(session: Session, version: int) -> Session:
 def _from_1(session: Session) -> Session:
     trials = with_columns(session.trials, _ADDED_IN_2)
     trials["value"], trials["ratings"] = trials["diameter_mm"], "size expectancy"
-    trials["planned_perceived_onset_s"], trials["perceived_onset_s"] = (
-        trials["planned_onset_s"],
-        trials["onset_s"],
-    )
+    trials["planned_perceived_onset_s"] = trials["planned_onset_s"]
+    trials["perceived_onset_s"] = trials["onset_s"]
     # Reacquisition is a part of the generalization phase.
     kinds = np.where(trials["phase"] == REACQUISITION, GENERALIZATION, trials["phase"])
     trials["phase_number"] = np.append(True, kinds[1:] != kinds[:-1]).cumsum()

@@ -16,7 +16,6 @@ from feargen.text_files import known_keys, read_toml, write_new
 
 RULES = "exclusions.toml"
 BY_NAME = "Listed by name"
-_SHARES = ("min_trials_completed", "min_shocks_sent", "max_missed_expectancy", "max_missed_size")
 
 # One person's sessions, in order. The rules judge them together.
 type Person = Sequence[Session]
@@ -45,27 +44,14 @@ class Rules:
             rules.append((BY_NAME, lambda person: self.reason_for(person[0]) is not None))
         if self.unfinished:
             rules.append(("Did not finish", _is_unfinished))
-        for limit, words, measure, is_past in (
-            (self.min_trials_completed, "Completed under {:.4g}% of trials", _percent_completed, np.less),
-            (self.min_shocks_sent, "Under {:.4g}% of shocks sent", _percent_shocks_sent, np.less),
-            (
-                self.max_missed_expectancy,
-                "Missed over {:.4g}% of expectancy ratings",
-                _missed_expectancy,
-                np.greater,
-            ),
-            (self.max_missed_size, "Missed over {:.4g}% of size ratings", _missed_size, np.greater),
-        ):
-            if limit is not None:
-                rules.append(_threshold(words, 100 * limit, measure, is_past))
+        for key, (words, measure, is_past) in _SHARES.items():
+            if (share := getattr(self, key)) is not None:
+                rules.append(_threshold(words, 100 * share, measure, is_past))
         if self.constant_ratings:
             rules.append(("Gave the same expectancy throughout", _is_constant))
         if self.min_learning is not None:
-            rules.append(
-                _threshold(
-                    "Learned less than {:g} on the expectancy scale", self.min_learning, _learning, np.less
-                )
-            )
+            words = "Learned less than {:g} on the expectancy scale"
+            rules.append(_threshold(words, self.min_learning, _learning, np.less))
         return rules
 
     def reason_for(self, session: Session) -> str | None:
@@ -177,3 +163,12 @@ def _learning(person: Person) -> float:
             )
             return learning(plus, minus, session.header.scale_min)
     return np.nan
+
+
+# The rules that give a share, in order: their words, what they measure, and which side of it is left out.
+_SHARES = {
+    "min_trials_completed": ("Completed under {:.4g}% of trials", _percent_completed, np.less),
+    "min_shocks_sent": ("Under {:.4g}% of shocks sent", _percent_shocks_sent, np.less),
+    "max_missed_expectancy": ("Missed over {:.4g}% of expectancy ratings", _missed_expectancy, np.greater),
+    "max_missed_size": ("Missed over {:.4g}% of size ratings", _missed_size, np.greater),
+}
