@@ -65,6 +65,12 @@ def _narrow_people(rated: pd.DataFrame, heights: pd.Series, width: float) -> str
     found = f"Participant {name_some(learners, 40)} told the stimuli apart within a tenth of the scale."
     if _are_several(learners, heights) or heights[learners].min() <= 0.015 * width:
         return f"{found} {remedy}"
+    # With one rating a stimulus, only several people together can show that they told them apart.
+    tiny = contrasts["difference"][contrasts.index.isin(heights.index[heights <= 0.015 * width])]
+    if len(tiny) >= 4 and tiny.mean() > _SURE * tiny.sem():
+        return (
+            f"Participant {name_some(tiny.index, 40)} rated within a hundredth or so of the scale. {remedy}"
+        )
     if len(odd := _with_finer_steps(rated, is_low)):
         return (
             f"Participant {name_some(odd, 40)} rated within a tenth of the scale, in finer steps than the "

@@ -245,6 +245,13 @@ def test_shares_among_percentages_stop_with_one_rating_a_stimulus(record):
         )
 
 
+def test_shares_among_a_sliders_percentages_stop_too(record):
+    table = STUDY[STUDY["trial"] > 16].drop_duplicates(["participant", "physical"])
+    slider = table["expectancy"] * 9.87 / np.where(table["participant"] < "P07", 100, 1)
+    with pytest.raises(FeargenError, match="P06 rated within a hundredth"):
+        record(table.assign(expectancy=slider), scale="scale = [0, 100]")
+
+
 def test_a_whole_number_beyond_fine_measurements_is_a_code():
     measured = [0.21, 0.87, 1.34, 1.98, 2.05, 2.66, 3.12, 3.49, 4.73]
     assert suspect_numbers(np.array([*measured, 12])) == [12]
