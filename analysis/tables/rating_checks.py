@@ -21,7 +21,7 @@ def narrow_ratings(trials: pd.DataFrame) -> str | None:
     tops = ratings.groupby(rated["participant"]).max()
     used, width = np.ptp(ratings), highest - lowest
     false_ceiling = highest - ratings.max() >= 0.3 * width and _is_heaped_on(rated, ratings.max())
-    false_floor = ratings.min() - lowest >= 0.3 * width and _is_heaped_on(rated, ratings.min())
+    false_floor = ratings.min() - lowest >= 0.5 * width and _is_heaped_on(rated, ratings.min())
     if not used and len(tops) > 2:  # One or two people may really give one answer throughout.
         return (
             f"Every rating is {ratings.max():g}, so there is nothing to analyse. Check which column is read."

@@ -161,7 +161,7 @@ def test_a_table_of_means_is_checked_too(record):
         (scaled("perceived", 0.1, ODD), "estimates of participant P02, P06, P10", "units"),
         (scaled("perceived", 3.8, ODD), "estimates of participant P02, P06, P10", "units"),
         (scaled("perceived", 3.8, STUDY["trial"] <= 16), "estimates in acquisition", "units"),
-        (STUDY.assign(expectancy=5 + STUDY["expectancy"] // 2), "from 5 to 10, which", "narrow_ratings"),
+        (STUDY.assign(expectancy=(11 + STUDY["expectancy"]) // 2), "from 6 to 10, which", "narrow_ratings"),
         (renamed("P03", "P3"), "P03 has acquisition and nothing after it.* P3 has no", "split_phases"),
         (renamed("P", "Q"), "the same people", "split_phases"),
         (
