@@ -21,6 +21,12 @@ from feargen.words import listed
 BUILT_IN = ("simple", "differential", "rings", "extinction")
 FORMAT_VERSION = 2
 _MOST_FILE_MB = 50
+_NEW_IN_FORMAT_2 = {
+    "phase": "[[phase]]",
+    "sessions": "[sessions]",
+    "dimension": "[dimension]",
+    "sound": "[sound]",
+}
 
 
 def load_protocol(name_or_path: Protocol | str | Path) -> Protocol:
@@ -84,10 +90,10 @@ def version_2_settings(text: str, source: str) -> tuple[dict[str, Any], str]:
     check_version(settings, source, "protocol", FORMAT_VERSION, "feargen protocol rings --copy mine.toml")
     if settings["format_version"] != 1:
         return settings, ""
-    if "phase" in settings:
+    if newer := [name for key, name in _NEW_IN_FORMAT_2.items() if key in settings]:
         raise FeargenError(
-            f"{source}: format 1 has no [[phase]]. Take that out, and write the protocol as a list of phases "
-            f"with: feargen protocol {source} --copy NEW.toml --as-phases"
+            f"{source}: format 1 has no {newer[0]}. Take that out, and write the protocol as a list of "
+            f"phases with: feargen protocol {source} --copy NEW.toml --as-phases"
         )
     old = validate(Version1, settings, source, complain=_complain)
     return old.upgraded(), old.fingerprint

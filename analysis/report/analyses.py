@@ -17,9 +17,9 @@ from feargen.analysis.summaries.perception import Perception, summarise_percepti
 from feargen.analysis.summaries.ratings import covariate_is_number
 from feargen.analysis.summaries.sample import Sample, summarise_sample
 from feargen.analysis.tables import Source, StudyRecord, read_record
-from feargen.analysis.tables.measures import EXPECTANCY
 from feargen.analysis.tables.trials import Table
 from feargen.errors import TooLittleDataError, collect_notes, if_supported, name_some, note
+from feargen.records import EXPECTANCY
 
 
 @dataclass(frozen=True, repr=False)

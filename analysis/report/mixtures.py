@@ -14,8 +14,8 @@ from feargen.analysis.mixture.results import MixtureFit
 from feargen.analysis.summaries.mechanisms import GroupCurves, group_curves
 from feargen.analysis.summaries.predictive import PredictiveCheck, predictive_check
 from feargen.analysis.tables import StudyRecord
-from feargen.analysis.tables.measures import EXPECTANCY
 from feargen.errors import TooLittleDataError, collect_notes, if_supported, keep_notes, note
+from feargen.records import EXPECTANCY
 
 MODELS = ("robust", "paper")
 # How many standard errors make a model's lead in prediction clear.

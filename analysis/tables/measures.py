@@ -7,8 +7,7 @@ import pandas as pd
 from feargen.analysis.tables.schema import COLUMNS, OPTIONAL_COLUMNS
 from feargen.analysis.tables.spelling import name_key
 from feargen.errors import FeargenError, name_some
-
-EXPECTANCY = "expectancy"
+from feargen.records import EXPECTANCY
 
 
 @dataclass(frozen=True)

@@ -155,16 +155,23 @@ def _contrasts(rated: pd.DataFrame) -> pd.DataFrame:
     ratings, person, plus = rated["expectancy"], rated["participant"], rated["role"] == CS_PLUS
     safe = rated["role"] == CS_MINUS
     if not safe.any():
-        offset = rated["physical"] - rated["physical"].where(plus).groupby(person).transform("first")
-        sides = [side & ~plus for side in (offset < 0, offset > 0) if (side & ~plus).any()]
-        # A gradient may rise on one side of the CS+, so a side that is rated lower settles it.
-        lower = [side for side in sides if ratings[side].mean() < ratings[plus].mean()]
-        safe = (lower[0] if lower else ~plus) & (
-            offset.abs() > offset.abs().groupby(person).transform("median") / 2
-        )
+        safe = _far_stimuli(rated)
     high, low = (ratings[rows].groupby(person[rows]).agg(["mean", "var", "size"]) for rows in (plus, safe))
     error = np.sqrt(high["var"] / high["size"] + low["var"] / low["size"])
     people = pd.DataFrame({"plus": high["mean"], "safe": low["mean"]}).dropna()
     people["difference"] = people["plus"] - people["safe"]
     enough = (high["size"].reindex(people.index) >= 4) & (low["size"].reindex(people.index) >= 4)
     return people.assign(z=(people["difference"] / error).where(enough))
+
+
+def _far_stimuli(rated: pd.DataFrame) -> pd.Series:
+    """Without a CS-, the safe stimuli are the farther ones on the side of the CS+ that tells most."""
+    ratings, person, plus = rated["expectancy"], rated["participant"], rated["role"] == CS_PLUS
+    offset = rated["physical"] - rated["physical"].where(plus).groupby(person).transform("first")
+    sides = [side & ~plus for side in (offset < 0, offset > 0) if (side & ~plus).any()] or [~plus]
+    sides.sort(key=lambda side: ratings[side].mean())
+    fall = ratings[plus].mean() - ratings[sides[0]].mean()
+    rise = ratings[sides[-1]].mean() - ratings[plus].mean()
+    # A gradient may rise on one side, so a side that falls by a quarter as much settles it.
+    side = sides[0] if fall > max(0, rise / 4) else sides[-1]
+    return side & (offset.abs() > offset.abs().groupby(person).transform("median") / 2)

@@ -26,6 +26,7 @@ def dotted_keys(table):
         ({"format_version": 3}, "format version 3"),
         ({"format_version": 2}, "Begin each with [[phase]]"),
         ({"phase": [{"kind": "recall"}]}, "--as-phases"),
+        ({"sessions": {"learning": "afresh"}}, "--as-phases"),
         ({"format_version": None}, "is not a protocol"),
         ({"acquisition.shocks": 13}, "in acquisition, shocks = 13 is more than cs_plus = 12"),
         ({"acquisition.shocks": True}, "acquisition.shocks must be a whole number"),

@@ -289,3 +289,17 @@ def test_a_misspelt_cs_minus_is_no_test_stimulus(record):
 def test_without_a_rating_there_is_nothing_to_analyse(record):
     with pytest.raises(TooLittleDataError, match="every value of expectancy is missing"):
         record(STUDY.assign(expectancy=np.nan)).outcome()
+
+
+@pytest.mark.parametrize("gradient", [[20, 15, 25, 60, 65, 62, 60], [10, 20, 35, 50, 65, 80, 90]])
+def test_a_gradient_may_stay_high_or_rise_on_one_side_but_not_stay_low(gradient):
+    rng = np.random.default_rng(0)
+    table = pd.DataFrame({"participant": np.repeat(range(20), 7), "trial": [*range(1, 8)] * 20})
+    table = table.assign(physical=table["trial"], role=np.where(table["trial"] == 4, "CS+", "TS"))
+    table["expectancy"] = (np.tile(gradient, 20) + rng.normal(0, 8, 140)).clip(0, 100).round()
+    table = table.assign(phase="generalization", scale_min=0, scale_max=100, span=6, protocol="")
+    table = table.assign(session=1, perceived=np.nan, shock=np.nan, simulated=False)
+    assert len(read_trials(table)) == 140
+    if gradient[-1] == gradient[3]:
+        with pytest.raises(FeargenError, match="run backwards"):
+            read_trials(table.assign(expectancy=100 - table["expectancy"]))
