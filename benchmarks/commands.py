@@ -69,7 +69,7 @@ JOBS = {
     "demo": Job(STUDY.removeprefix("differential"), "demo('b', participants={n}, seed={seed})", samples=True),
 }
 # These fit the default model, which is richer than the release's `robust`, and may take longer.
-RICHER = ("fit", "power")
+RICHER = ("fit", "power", "report", "demo")
 CALL = """import os, time, feargen, feargen.study
 feargen.{function}
 wall, cpu = time.perf_counter(), sum(os.times()[:4])
