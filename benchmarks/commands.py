@@ -1,6 +1,6 @@
 """Time every command, and its Python call, on dry runs of 4, 40 and 400 people, beside an earlier release.
 
-    python benchmarks/commands.py [--release PYTHON] [--people N ...] [--only JOB ...] [--repeats N] [--cpu]
+    python benchmarks/commands.py [--release PYTHON] [--people N ...] [--only JOB ...] [--repeats N] [--quick]
 
 A command is timed as a whole process with a warm compile cache, and a call in a process of its own, after
 its import. Without --seed the people are new in every run, so nothing can be tuned to them. Exits with 1 if a
@@ -15,7 +15,7 @@ import secrets
 import shutil
 import sys
 import tempfile
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from functools import cache
 from pathlib import Path
 
@@ -70,6 +70,8 @@ JOBS = {
 }
 # These fit the default model, which is richer than the release's `robust`, and may take longer.
 RICHER = ("fit", "power", "report", "demo")
+# With --quick, these run at 400 people without the release, and all but the first without their call.
+LONG = ("compare", "gradients --curves", "dry-run --recordings gradient", "score", "power", "report", "demo")
 CALL = """import os, time, feargen, feargen.study
 feargen.{function}
 wall, cpu = time.perf_counter(), sum(os.times()[:4])
@@ -138,13 +140,15 @@ def run_job(bench: Bench, name: str, options: argparse.Namespace) -> tuple[dict[
             python, words, job, min(options.people), versions[-1][0] if job.samples else python
         )  # Warms up.
     for people in options.people:
+        short = options.quick and people >= 400 and name in LONG
+        timed = replace(job, call=None) if short and name != LONG[0] else job
         # In turns, so that a busy moment costs both versions alike.
         rounds = [
             [
-                bench.time(py, words, job, people, versions[-1][0] if job.samples else py)
-                for py, words in versions
+                bench.time(py, words, timed, people, versions[-1][0] if job.samples else py)
+                for py, words in (versions[:1] if short else versions)
             ]
-            for _ in range(1 if job.samples else options.repeats)
+            for _ in range(1 if job.samples or name in LONG else options.repeats)
         ]
         now, *then = (min(timings) for timings in zip(*rounds, strict=True))
         ours[people] = now
@@ -170,6 +174,7 @@ def main() -> None:
     parser.add_argument("--people", type=int, nargs="+", default=[4, 40, 400])
     parser.add_argument("--only", nargs="+", metavar="JOB", help=f"of: {', '.join(JOBS)}; help for --help")
     parser.add_argument("--repeats", type=int, default=3, help="for jobs that do not sample; the best counts")
+    parser.add_argument("--quick", action="store_true", help="time the longest jobs only once at 400 people")
     parser.add_argument("--cpu", action="store_true", help="judge by CPU time, as on a busy machine")
     parser.add_argument("--seed", type=int, default=secrets.randbelow(10_000))
     options = parser.parse_args()
