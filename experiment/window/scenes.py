@@ -14,6 +14,7 @@ from feargen.experiment.window.surface import Surface
 from feargen.hardware.clock import Clock
 
 AMBER, BLACK = (240, 180, 60), (0, 0, 0)
+_LEAST_READING_S = 1.0
 
 
 class Drawable(typing.Protocol):
@@ -76,7 +77,8 @@ class ParticipantPage(Scene):
     """Text above buttons. With a scale, the buttons appear once it is answered.
 
     If it `takes_keys`, the arrows choose a button or a rating, and Space confirms. Nothing is chosen at
-    first, so no one key can pass a page. Enter stays the operator's.
+    first, so no one key can answer a question. A page that only leads on takes Space alone after a moment,
+    so that no habit forms which would answer a question unread. Enter stays the operator's.
     """
 
     def __init__(self, surface: Surface, prompt: Prompt, takes_keys: bool) -> None:
@@ -95,9 +97,14 @@ class ParticipantPage(Scene):
             self._buttons.write(choice.label, BUTTON, box.x, box.y, surface.foreground)
         if takes_keys:
             # Pictures of the keys, which need no translation.
-            for sign, x, width in (("←", -21, 6), ("→", -14, 6), ("␣", 10, 28)):
+            with_arrows = [("←", -21, 6), ("→", -14, 6), ("␣", 10, 28)]
+            for sign, x, width in [("␣", 0, 28)] if self._only_leads_on else with_arrows:
                 page.fill(Box(x * unit, -44 * unit, width * unit, 4.6 * unit), surface.shade(0.12))
                 page.write(sign, Place(width, 4.6, 2.6), x * unit, -44 * unit, surface.faint)
+
+    @property
+    def _only_leads_on(self) -> bool:
+        return len(self._prompt.choices) == 1 and not self._prompt.scale
 
     @property
     def _answerable(self) -> bool:
@@ -118,6 +125,8 @@ class ParticipantPage(Scene):
     def key(self, name: str, time_s: float) -> Input | None:
         if not self._takes_keys:
             return None
+        if self._only_leads_on and time_s >= self.shown_s + _LEAST_READING_S:
+            self._chosen = 0
         if name == "space" and self._chosen is not None:
             return Chosen(self._prompt.choices[self._chosen].name, time_s)
         if self.scale and (scale := self._prompt.scale):

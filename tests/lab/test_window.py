@@ -1,4 +1,5 @@
 import io
+import time
 from dataclasses import replace
 
 import numpy as np
@@ -216,6 +217,10 @@ def test_where_ratings_take_keys_a_page_takes_an_arrow_and_then_space(remote, de
     assert after(question, "space", "space", "1", "Left", "Left", "Return") == []
     assert after(question, "Left", "Right", "space") == ["keep"]
     assert after(question, "space", "Right", "Right", "space") == ["stop"]
+    remote.show(Prompt("", "Text", GO))
+    time.sleep(1.2)
+    desktop.keys("space")
+    assert answers(remote) == ["go"]
     pain = Prompt("", "", GO, scale=rings.pain_scale)
     assert after(pain, "space", "Right", "Right", "space") == [5, 6, "go"]
 

@@ -126,6 +126,14 @@ def test_bad_files_are_named_but_keep_no_participant_waiting(tmp_path, caplog):
     assert "Did you mean unfinished" in caplog.text
 
 
+def test_a_person_with_a_damaged_session_has_one_row(tmp_path):
+    run(tmp_path, "A")
+    for name in ("a.session2.h5", "B.h5", "B.session2.h5"):
+        (tmp_path / name).write_bytes(b"cut")
+    rows = [(row.participant, row.state) for row in study_status(tmp_path)]
+    assert rows == [("A", "unreadable"), ("B", "unreadable")]
+
+
 def test_a_damaged_ledger_is_not_overwritten(tmp_path):
     (tmp_path / "study.json").write_text('{"mine": 1}', encoding="utf-8")
     with pytest.raises(FeargenError, match="is damaged, or is not feargen's"):

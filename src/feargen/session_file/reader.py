@@ -44,6 +44,8 @@ def read_session(path: Path | str) -> Session:
     try:
         # In one read, and without HDF5's lock, which fails on some network drives.
         file = h5py.h5f.open_file_image(path.read_bytes())
+        if not file.valid:
+            raise OSError("HDF5 cannot open it")
         version = _version(path, file)
         return _whole(upgraded(_read(path, file), version))
     except PermissionError:

@@ -1,7 +1,7 @@
 """Where each person of a study stands."""
 
 import time
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from datetime import datetime
 from pathlib import Path
 
@@ -66,7 +66,11 @@ def entries(ledger: Ledger, sessions: list[Session], problems: dict[Path, str]) 
         log.warning(f"{error} Until then nobody counts as excluded here, and analyses stop.")
         reasons = {}
     rows = [_recorded(person, ledger, reasons.get(person[-1].path, "")) for person in by_person(sessions)]
-    rows += [Entry(path.stem, "unreadable", ledger.stratum(named_participant(path))) for path in problems]
+    damaged = {named_participant(path).lower(): named_participant(path) for path in problems}
+    rows = [
+        replace(row, state="unreadable") if damaged.pop(row.participant.lower(), "") else row for row in rows
+    ]
+    rows += [Entry(person, "unreadable", ledger.stratum(person)) for person in damaged.values()]
     with_file = {row.participant.lower() for row in rows}
     rows += [_awaited(assignment) for key, assignment in ledger.assignments.items() if key not in with_file]
     rows += [Entry(person, "withdrawn") for key, person in ledger.withdrawn.items() if key not in with_file]
