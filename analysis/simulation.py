@@ -1,6 +1,7 @@
 """Simulated people, who answer a schedule by the mixture model's own equations."""
 
 from dataclasses import dataclass
+from itertools import cycle
 from operator import attrgetter
 
 import numpy as np
@@ -82,6 +83,7 @@ def simulate_trials(
     spec: ModelSpec | None = None,
     *,
     on_scale: bool = True,
+    schedules_an_arm: int = MOST_PEOPLE,
 ) -> pd.DataFrame:
     """A trial table of simulated people, without session files.
 
@@ -92,6 +94,8 @@ def simulate_trials(
         the model's units: a scale of 1 to 10 and a span of 68.62. `paper_people` makes such a table.
     on_scale
         Round and clip the expectancies, as a rating scale does.
+    schedules_an_arm
+        Beyond this many, people reuse the schedules, which take longer to draw than to answer.
     """
     if EXPECTANCY not in protocol.rating_windows:
         raise FeargenError(
@@ -99,7 +103,8 @@ def simulate_trials(
             "Give it [scales.expectancy] with a during_s."
         )
     rng = np.random.default_rng(seed)
-    schedules = _schedules(protocol, people, rng)
+    drawn = _schedules(protocol, people.head(schedules_an_arm * len(protocol.arms)), rng)
+    schedules = dict(zip(people.index, cycle(drawn.values())))
     table = _answer_schedules(protocol, schedules, people, spec or model_spec("paper"), rng, on_scale)
     return table.drop(columns=["threat", "seen"])
 

@@ -2,7 +2,6 @@
 
 import hashlib
 from collections.abc import Callable, Mapping
-from importlib.resources import files
 from pathlib import Path
 from typing import Any
 
@@ -49,7 +48,7 @@ def load_protocol(name_or_path: Protocol | str | Path) -> Protocol:
     if (name := str(name_or_path).lower()) in BUILT_IN:
         if path.is_file():
             raise FeargenError(f"{path} is both a built-in protocol and a file here. Rename it {path}.toml.")
-        return parse_protocol((files("feargen.protocols") / f"{name}.toml").read_text("utf-8"), name)
+        return parse_protocol(Path(__file__).with_name(f"{name}.toml").read_text("utf-8"), name)
     if not path.is_file():
         raise FeargenError(
             f"There is no protocol file {path}. Give a TOML file, or one of {listed(BUILT_IN)}."

@@ -18,7 +18,8 @@ from feargen.analysis.mixture.proposals import Map, ProposalFitter
 from feargen.analysis.mixture.spec import ModelSpec
 
 # Candidates cost far more than a choice among them, so each set serves several sweeps.
-_SWEEPS_PER_SET, _ROUNDS_PER_SWEEP, _NEARBY_SHARE = 4, 4, 0.07
+_SWEEPS_PER_SET, _NEARBY_SHARE = 4, 0.07
+_ROUNDS_PER_SWEEP, _ROBUST_ROUNDS_PER_SWEEP = 3, 4  # The robust model's candidates cost twice as much.
 # Each stage's sweeps and adaptation of the population's steps, after so much climbing and sharing.
 _WARM_UP = ((20, 0.8, 1.3, 0), (40, 0.3, 0.7, 3), (40, 0.1, 0, 3), (20, 0.03, 0, 3))
 _LEAST_EFFORT = 0.25
@@ -179,7 +180,8 @@ class _Chains:
             np.empty((*shape, people), np.int8),
         )
         draws_per_set = max(_SWEEPS_PER_SET // thinning, 1)
-        rounds = _ROUNDS_PER_SWEEP * _SWEEPS_PER_SET // draws_per_set
+        per_sweep = _ROBUST_ROUNDS_PER_SWEEP if posterior.data.spec.variant.robust else _ROUNDS_PER_SWEEP
+        rounds = per_sweep * _SWEEPS_PER_SET // draws_per_set
         # With much thinning several sets write the same draw, and the last one stays.
         firsts = np.arange(0, draws, draws_per_set).repeat(max(thinning // _SWEEPS_PER_SET, 1)).tolist()
         for start in range(0, len(firsts), _SETS_PER_CALL):

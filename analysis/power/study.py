@@ -20,6 +20,8 @@ from feargen.errors import TooLittleDataError, collect_notes
 type Rows = list[dict[str, Any]]
 type Outcome = dict[str, Rows]
 
+# People differ far more than schedules do, and the reference has many batches.
+_REFERENCE_SCHEDULES = 5
 _GRADIENT_UNITS = {"d": "rating points a step", "u": "rating points", "d:u": "rating points a step"}
 
 
@@ -30,7 +32,12 @@ def run_study(study: Study) -> Outcome:
     # Other studies use the other cores, and the order of a sum must not depend on the machine.
     with threadpool_limits(1):
         trials = simulate_trials(
-            plan.protocol, study.people, study.ratings_seed, plan.population.spec, on_scale=plan.on_scale
+            plan.protocol,
+            study.people,
+            study.ratings_seed,
+            plan.population.spec,
+            on_scale=plan.on_scale,
+            schedules_an_arm=_REFERENCE_SCHEDULES if study.key.reference else len(study.people),
         )
         gradient = _gradient_estimates(study, trials)
         if study.key.reference:

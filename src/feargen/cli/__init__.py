@@ -54,6 +54,8 @@ def main() -> None:
     atexit.register(_leave_at_once, succeeded)  # First, so that it runs after the libraries' own clean-up.
     # Else pydantic searches every installed package for plug-ins, of which feargen uses none.
     os.environ.setdefault("PYDANTIC_DISABLE_PLUGINS", "__all__")
+    # The matrices are small, and BLAS's idle threads would spin on the cores that the chains need.
+    os.environ.setdefault("OPENBLAS_NUM_THREADS", "1")
     for stream in (sys.stdout, sys.stderr):
         if isinstance(stream, io.TextIOWrapper):
             # Redirected output on Windows is not UTF-8, and a Greek letter must not end a command.

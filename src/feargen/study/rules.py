@@ -2,7 +2,6 @@
 
 from collections.abc import Callable, Sequence
 from dataclasses import dataclass, field
-from importlib.resources import files
 from pathlib import Path
 from typing import Any, ClassVar
 
@@ -63,7 +62,7 @@ class Rules:
 def write_rules(folder: Path | str) -> Path:
     """Put a file of exclusion rules in a study's folder, with every rule explained and turned off."""
     path = Path(folder) / RULES
-    template = (files("feargen.study") / RULES).read_text("utf-8")
+    template = Path(__file__).with_name(RULES).read_text("utf-8")
     write_new(path, template, "Open it in a text editor to change it.")
     return path
 
