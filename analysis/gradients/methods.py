@@ -44,7 +44,7 @@ def _tests(results: GradientResults) -> Iterator[str]:
         scored = listed(text for name, text in aspects.items() if name in set(results.shape["aspect"]))
         how = f"regressed on {results.covariate}" if is_number else "compared between groups by Welch's tests"
         yield f"Each gradient was scored for {scored}. These scores and the indices were {how},"
-        yield "with a Hotelling test of all aspects of shape and the steepness together."
+        yield "with a Hotelling test of all aspects of shape together."
     if len(results.retest):
         yield "Retest reliability is the intraclass correlation for absolute agreement of single measures."
 

@@ -26,37 +26,30 @@ def shape_rows(test: Analysis, u: pd.Series, sides: tuple[str, str]) -> tuple[li
         "width": ("a wider gradient", "a narrower gradient"),
         "tilt": (f"a gradient that leans more {sides[1]}", f"a gradient that leans more {sides[0]}"),
     }
-    aspects = {name: (scores[name], meaning) for name, meaning in meanings.items() if name in weights}
-    rows, pairs = several_scores("shape", aspects, u)
+    rows, pairs = several_scores("shape", {name: (scores[name], meanings[name]) for name in weights}, u)
     rows = [row | {"aspect": row["measure"], "weights": as_text(weights[row["measure"]])} for row in rows]
     if tested := [row["aspect"] for row in rows]:
         with if_supported("The overall test of shape"):
-            # Or a flat gradient and a steep one of the same level and width would pass for alike.
-            tested += ["steepness"] if "steepness" in weights else []
             overall = joint_test(scores[tested], u[scores.index])
             rows.append(overall | {"aspect": "any", "p_holm": overall["p"]})
     return rows, pairs
 
 
 def shape_weights(positions: Array, mean_gradient: Array) -> dict[str, Array]:
-    """The weights of the aspects that these stimuli can show, and of the steepness if it adds to them."""
+    """The weights of the aspects that these stimuli can show."""
     weights = {"level": np.full(len(positions), 1 / len(positions))}
     # Only stimuli with a mirror image, or else a symmetric gradient would have a tilt.
     side = np.sign(positions) * np.isin(-positions, positions)
     others = np.column_stack([np.ones(len(positions)), *([positions] if side.any() else [])])
+    if len(set(np.abs(positions))) > 1 and len(positions) > 2:
+        weights["width"] = _as_difference(_widening(np.abs(positions), mean_gradient, others))
     if side.any():
         weights["tilt"] = _as_difference(side)
-    if len(set(np.abs(positions))) > 1:
-        curve, widening = _curve_and_widening(np.abs(positions), mean_gradient, others)
-        if len(positions) > 2:
-            weights["width"] = _as_difference(widening)
-        if np.linalg.matrix_rank([*weights.values(), _as_difference(curve)], tol=1e-3) > len(weights):
-            weights["steepness"] = _as_difference(curve)
     return weights
 
 
-def _curve_and_widening(distance: Array, mean_gradient: Array, others: Array) -> tuple[Array, Array]:
-    """The mean gradient's curve, and how it would change if it were stretched, apart from level and tilt.
+def _widening(distance: Array, mean_gradient: Array, others: Array) -> Array:
+    """How each stimulus would change if the mean gradient were stretched, apart from its level and tilt.
 
     A straight slope will not do: widening a narrow gradient raises the near stimuli and not the far ones,
     which makes the slope steeper. The mean is of everyone, so the weights favour no group.
@@ -73,7 +66,7 @@ def _curve_and_widening(distance: Array, mean_gradient: Array, others: Array) ->
     # With few stimuli several curves fit alike. Then take the widest, whatever the rounding.
     best = np.flatnonzero(np.abs(fit) >= np.abs(fit).max() * (1 - 1e-9))[-1]
     # A measure such as pleasantness dips at the CS+, and falls when its gradient widens.
-    return curves[best], np.copysign(1, fit[best]) * without_others(reach[best] * np.exp(-reach[best]))
+    return np.copysign(1, fit[best]) * without_others(reach[best] * np.exp(-reach[best]))
 
 
 def _as_difference(weights: Array) -> Array:

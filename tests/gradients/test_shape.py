@@ -51,14 +51,6 @@ def test_each_aspect_finds_its_own_difference_only(change, found):
     assert (tests["estimate"].dropna() > -1e-9).all()
 
 
-@pytest.mark.parametrize("steps", [range(6), range(-5, 6), range(2), range(3), range(-1, 2), range(-1, 3)])
-def test_the_overall_test_finds_a_flatter_gradient_of_the_same_level(steps):
-    table = two_groups(lambda d, width: (bell(d, width) + 4 * bell(d, width).mean()) / 5, steps, width=1.2)
-    tests = shape(table)
-    assert tests.loc["level", "p"] > 0.9
-    assert tests.loc["any", "p"] < 1e-6
-
-
 @pytest.mark.parametrize("sign", [1, -1], ids=["peak", "dip"])
 @pytest.mark.parametrize(
     ("steps", "width"), [(range(-5, 6), 0.8), (range(10), 1), (range(10), 6), (range(-2, 8), 2)]
