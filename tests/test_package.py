@@ -1,6 +1,7 @@
 import shutil
 import subprocess
 import sys
+import tomllib
 import zipfile
 from pathlib import Path
 
@@ -36,6 +37,12 @@ def test_help_imports_no_heavy_library():
     heavy = {"numpy", "pandas", "pydantic", "psychopy", "pymc"}
     script = f"import sys, feargen.cli; print({heavy} & set(sys.modules))"
     assert subprocess.run([sys.executable, "-c", script], capture_output=True, text=True).stdout == "set()\n"
+
+
+def test_the_version_is_the_projects():
+    stated = tomllib.loads((ROOT / "pyproject.toml").read_text(encoding="utf-8"))["project"]["version"]
+    done = subprocess.run([sys.executable, "-m", "feargen", "--version"], capture_output=True, check=True)
+    assert done.stdout.split() == [b"feargen", stated.encode()]
 
 
 def test_each_command_is_whole_when_only_its_own_files_are_loaded():

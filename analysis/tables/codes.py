@@ -10,6 +10,7 @@ from itertools import product
 import numpy as np
 import pandas as pd
 
+from feargen.analysis.tables.labels import twin_labels
 from feargen.analysis.tables.mapping import Mapping
 from feargen.analysis.tables.schema import FILE, ROW
 from feargen.analysis.tables.sheet import AMBIGUOUS, LEADING_ZERO, cells_named
@@ -118,7 +119,7 @@ def suspect_texts(texts: Iterable[str]) -> list[str]:
 
 
 def doubts(table: pd.DataFrame, columns: Iterable[str], mapping: Mapping) -> dict[str, str]:
-    """For each of these columns that seems to hold codes, the message that stops its use."""
+    """For each of these columns that seems to hold codes or slips, the message that stops its use."""
     found = {}
     person = pd.factorize(table["participant"])[0]
     firsts = np.unique(person, return_index=True)[1]
@@ -141,6 +142,12 @@ def doubts(table: pd.DataFrame, columns: Iterable[str], mapping: Mapping) -> dic
             codes = suspect_texts(texts)
             if not codes and (unclear := _ambiguous(texts)):
                 found[column] = f"{point_at(table, column, cells.isin(unclear), mapping)}: {AMBIGUOUS}"
+            elif not codes and (twins := twin_labels(cells, table["participant"])):
+                found[column] = (
+                    f'{point_at(table, column, cells == twins[0], mapping)}: "{twins[0]}" looks like another '
+                    f'spelling of "{twins[1]}", and would be a group of its own. Write both in one way. If '
+                    f'they differ, put real_values = ["{column}"] at the top of a mapping file (--mapping).'
+                )
         if codes:
             found[column] = complaint(table, column, codes, mapping)
     return found

@@ -54,6 +54,45 @@ def test_a_survey_programs_own_id_is_not_taken_for_the_participants(join):
         join("id,code,STAI\n1,2,41\n2,1,30\n", ["1", "2"])
 
 
+def doubts_about(labels, **keys):
+    people = [f"P{number}" for number in range(len(labels))]
+    return read_covariates(pd.DataFrame({"id": people, "arm": labels}), people, Mapping(**keys))[1]
+
+
+@pytest.mark.parametrize(
+    ("common", "rare"),
+    [
+        ("Thérapie", ["therapie"] * 3),
+        ("wait list", ["wait-list"] * 2),
+        ("group 1", ["Group_1"] * 2),
+        ("control", ["contorl"]),
+        ("control", ["contrl"]),
+        ("patient", ["patients"]),
+    ],
+)
+def test_a_group_in_two_spellings_is_not_taken_for_two(common, rare):
+    labels = [common] * 4 + ["other"] * 4 + rare
+    assert f'"{rare[0]}" looks like another spelling of "{common}"' in doubts_about(labels)["arm"]
+    assert "participant P8" in doubts_about(labels)["arm"]
+    assert doubts_about(labels, real_values=["arm"]) == {}
+
+
+@pytest.mark.parametrize(
+    ("common", "rare"),
+    [
+        ("female", ["male"]),
+        ("treated", ["untreated"]),
+        ("small CS+", ["small CS-"]),
+        ("group 1", ["group 2"]),
+        ("dose 1.5", ["dose 15"]),
+        ("condition A", ["condition B"] * 2),
+        ("かき", ["かぎ"] * 2),
+    ],
+)
+def test_groups_with_similar_names_stay_groups(common, rare):
+    assert doubts_about([common] * 4 + rare) == {}
+
+
 def test_a_gradient_table_is_read_as_it_stands_and_only_as_that(read, tmp_path):
     path = tmp_path / "means.csv"
     path.write_text("Participant;D;Y;U\n10;0;8,5;1\n2;1;NA;0\n2;−1;3;0\n", encoding="utf-8")

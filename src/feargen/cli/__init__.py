@@ -8,6 +8,7 @@ import os
 import sys
 from importlib import import_module
 from threading import Event
+from typing import Annotated
 
 import typer
 
@@ -31,6 +32,20 @@ COMMANDS = {
 }
 
 
+def _print_version(asked: bool) -> None:
+    if asked:
+        typer.echo(f"feargen {import_module('importlib.metadata').version('feargen')}")
+        raise typer.Exit
+
+
+def _options(
+    version: Annotated[
+        bool, typer.Option("--version", help="Show the version and exit.", callback=_print_version)
+    ] = False,
+) -> None:
+    """Declares the options that come before any command."""
+
+
 def command_line(command: str = "") -> typer.Typer:
     """All commands, or only enough for the one that is named, which starts sooner."""
     app = typer.Typer(
@@ -39,6 +54,7 @@ def command_line(command: str = "") -> typer.Typer:
         add_completion=False,
         rich_markup_mode=None,
         pretty_exceptions_enable=False,
+        callback=_options,
     )
     for file in [file for file, commands in COMMANDS.items() if command in commands] or COMMANDS:
         app.add_typer(import_module(f"feargen.cli.{file}").app)
