@@ -84,8 +84,10 @@ def test_the_posterior_matches_brute_force_integration(model):
     ]
     probabilities, means = (np.mean(each, axis=0) for each in zip(*integrals, strict=True))
     assert probabilities.max() < 0.8, "the case must leave the groups in doubt"
+    # Two people hardly pin the population down, so some seeds need a much longer run than others.
+    sampling = Sampling(draws=4000, max_sweeps=32_000)
     fit = fit_record(
-        StudyRecord(table), FitOptions(model, priors={"w0_mu": {"mu": 0, "sigma": 1}}, sampling=LONG)
+        StudyRecord(table), FitOptions(model, priors={"w0_mu": {"mu": 0, "sigma": 1}}, sampling=sampling)
     )
     # Both sides have Monte Carlo error; that of the integral is about 0.01.
     assert (
