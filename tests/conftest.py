@@ -13,6 +13,8 @@ settings.load_profile("seeded")
 CACHE = platformdirs.user_cache_path("feargen-tests", appauthor=False)
 os.environ["FEARGEN_CACHE"] = str(CACHE)
 os.environ["PYTENSOR_FLAGS"] = f"base_compiledir='{(CACHE / 'pytensor').as_posix()}'"
+# Each core has a worker of its own, so BLAS's idle threads would only spin.
+os.environ["OPENBLAS_NUM_THREADS"] = "1"
 
 NO_SHARED = "the reference data in ../shared is absent"
 

@@ -25,9 +25,9 @@ from feargen.protocols import load_protocol
 from tests.power.test_settings import plan
 
 PROTOCOL = "differential"
-# Too few sweeps to converge.
-SETTINGS = {"studies": 3, "effects": {"alpha": 0.3}, "dropout": 0.25, "max_sweeps": 50, "seed": 5}
-OPTIONS = "--participants 6 8 --studies 3 --effect alpha=0.3 --dropout 0.25 --max-sweeps 50 --seed 5"
+# The quicker model, with too few sweeps to converge.
+SETTINGS = {"studies": 3, "effects": {"alpha": 0.3}, "dropout": 0.25, "max_sweeps": 50, "model": "paper"}
+OPTIONS = "--participants 6 8 --studies 3 --effect alpha=0.3 --dropout 0.25 --max-sweeps 50 --model paper"
 LOOPBACK_ONLY = ["--host", "127.0.0.1", "--no-dashboard", "--dashboard-address", "127.0.0.1:0"]
 
 
@@ -119,7 +119,7 @@ def test_a_part_of_a_run_has_the_same_studies_and_needs_no_work(local, folder, t
 
 
 @pytest.mark.parametrize(
-    "change", [{"seed": 6}, {"effects": {"alpha": 0.2}}, {"dropout": 0}, {"model": "paper"}]
+    "change", [{"seed": 6}, {"effects": {"alpha": 0.2}}, {"dropout": 0}, {"model": "robust"}]
 )
 def test_other_settings_are_refused(local, folder, change):
     with pytest.raises(FeargenError, match=f"started with other settings: {next(iter(change))}"):

@@ -9,8 +9,13 @@ from feargen.analysis.summaries.labels import beside_truth
 from tests.report.looking import text_faults
 
 
-def test_simulated_people_share_the_first_design_and_are_not_rounded(hostile):
-    trials = hostile.analysis.trials
+@pytest.fixture(scope="module")
+def trials():
+    people = feargen.paper_people(12, seed=2)
+    return feargen.read_trials(feargen.simulate_trials(feargen.load_protocol("differential"), people, seed=2))
+
+
+def test_simulated_people_share_the_first_design_and_are_not_rounded(trials):
     table = study.simulate_study(trials, 8, seed=0)
     first = trials[trials["participant"] == trials["participant"].iloc[0]].reset_index(drop=True)
     for _, own in table.groupby("participant"):
@@ -21,12 +26,12 @@ def test_simulated_people_share_the_first_design_and_are_not_rounded(hostile):
     assert table["expectancy"].min() < 1
 
 
-def test_other_data_miss_the_published_values_and_a_bias_is_found(hostile, tmp_path, monkeypatch):
-    fit = hostile.analysis.fits["paper"]
+def test_other_data_miss_the_published_values_and_a_bias_is_found(trials, tmp_path, monkeypatch):
+    fit = feargen.fit_mixture(trials, model="paper")
     halved = fit.draws.values.copy()
     halved[:, :, 1] /= 2
     biased = replace(fit, draws=replace(fit.draws, values=halved))
-    result = Reproduction({2: hostile.analysis.trials}, {2: fit}, {"paper": fit, "no-learning": biased}, 0)
+    result = Reproduction({2: trials}, {2: fit}, {"paper": fit, "no-learning": biased}, 0)
     assert not result.counts["matches"].all()
     assert not result.intervals["matches"].all()
     learners = result.lambda_bias.query("true_group == 'all learners'").set_index("model")
@@ -34,7 +39,7 @@ def test_other_data_miss_the_published_values_and_a_bias_is_found(hostile, tmp_p
     assert learners.loc["no-learning", "median_ratio"] == pytest.approx(0.5, abs=0.1)
     assert "mean error is downward" in findings(result)["Without learning"]
     assert text_faults(figures.plot_lambda_recovery(fit, biased, fit)) == []
-    assert text_faults(figures.plot_mechanisms(hostile.analysis.trials)) == []
+    assert text_faults(figures.plot_mechanisms(trials)) == []
     drawn = writing._figures(result)
     assert {"figure-3", "figure-4b", "figure-6", "figure-9bcd"} <= set(drawn)
     monkeypatch.setattr(writing, "_figures", lambda _: {"figure-5a": drawn["figure-5a"]})
