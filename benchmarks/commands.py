@@ -10,7 +10,6 @@ has no size to vary. The recordings of 400 people need 7 GB of disk.
 """
 
 import argparse
-import os
 import secrets
 import shutil
 import sys
@@ -188,8 +187,6 @@ def main() -> None:
     print("|---" * (len(options.people) + 2) + "|")
     times, missed = {}, []
     with tempfile.TemporaryDirectory() as scratch:
-        # An installed package has bytecode, whatever this shell says about writing it.
-        os.environ.update(PYTHONDONTWRITEBYTECODE="", PYTHONPYCACHEPREFIX=f"{scratch}/bytecode")
         bench = Bench(Path(scratch), options.seed, options.cpu)
         for name in names:
             times[name], theirs = run_job(bench, name, options)

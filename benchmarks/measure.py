@@ -9,6 +9,8 @@ from dataclasses import dataclass
 from pathlib import Path
 
 FEARGEN = [sys.executable, "-m", "feargen"]
+# An installed package has bytecode, whatever this shell says about writing it.
+os.environ.pop("PYTHONDONTWRITEBYTECODE", None)
 
 
 @dataclass(frozen=True)

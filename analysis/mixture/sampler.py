@@ -23,6 +23,8 @@ _ROUNDS_PER_SWEEP, _ROBUST_ROUNDS_PER_SWEEP = 3, 4  # The robust model's candida
 # Each stage's sweeps and adaptation of the population's steps, after so much climbing and sharing.
 _WARM_UP = ((20, 0.8, 1.3, 0), (40, 0.3, 0.7, 3), (40, 0.1, 0, 3), (20, 0.03, 0, 3))
 _LEAST_EFFORT = 0.25
+# People are judged after so many draws, and mix well if fewer than this make an independent one.
+_TRIAL_DRAWS, _EASY_SLOWNESS = 200, 2
 _PERSON_DRAWS = 600
 _SETS_PER_CALL = 25  # Progress and Ctrl-C get their turn between calls.
 
@@ -56,7 +58,7 @@ def sample(
         chains = _Chains(posterior, sampling.chains, np.random.SeedSequence(seed), map_)
         chains.warm_up()
         count, thinning = max(int(min(sampling.draws / slack**2, sampling.max_sweeps)) // 2 * 2, 8), 1
-        record = chains.run(count, progress=progress)
+        record = chains.run(count, progress=progress, easing=True)
         while True:
             length = record.groups.shape[1]
             kept = Record(*(array[:, np.arange(count) * length // count] for array in record))
@@ -171,7 +173,9 @@ class _Chains:
         adaptation: float = 0.0,
         progress: Progress | None = None,
         stage: str = "Sampling",
+        easing: bool = False,
     ) -> Record:
+        """With `easing`, people who turn out to mix well get fewer candidates from then on."""
         posterior, fitter = self._posterior, self.fitter
         shape, people = (len(self._rngs), draws), len(fitter.weights)
         record = Record(
@@ -210,6 +214,8 @@ class _Chains:
                         rng,
                     )
 
+            if easing and firsts[start] == _TRIAL_DRAWS:
+                self._efforts[slowness(record.values[:, :_TRIAL_DRAWS]) < _EASY_SLOWNESS] = 0.5
             if progress:
                 progress(stage, start / len(firsts))
             list(self._map(advance, range(len(self._rngs))))
