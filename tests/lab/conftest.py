@@ -20,8 +20,9 @@ def desktop(tmp_path_factory):
         yield desktop
 
 
-@pytest.fixture(scope="module")
+@pytest.fixture
 def sound_env(tmp_path_factory):
+    """A server for each test, since PulseAudio has died between two of them."""
     require("psychtoolbox", "pulseaudio", "parec")
     with null_sink(tmp_path_factory.mktemp("sound")) as env:
         yield env

@@ -111,8 +111,10 @@ def null_sink(folder):
         "-n",
         "--exit-idle-time=-1",
         "--use-pid-file=no",
+        "--realtime=no",  # Linux kills a real-time thread that overruns its time limit.
+        "--log-level=error",
         *(f"--load={m}" for m in modules),
     ]
-    with running(command, env=env, stderr=subprocess.DEVNULL):
+    with running(command, env=env):
         until(socket.exists, "the sound server")
         yield env

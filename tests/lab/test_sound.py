@@ -46,7 +46,7 @@ def play(action, volume):
         time.sleep(1.0)
 
 
-@pytest.fixture(scope="module")
+@pytest.fixture
 def pool(sound_env):
     with process_with(sound_env) as pool:
         yield pool
