@@ -22,7 +22,7 @@ def desktop(tmp_path_factory):
 
 @pytest.fixture
 def sound_env(tmp_path_factory):
-    """A server for each test, since PulseAudio has died between two of them."""
+    """A server for each test, so that one that dies fails no other test."""
     require("psychtoolbox", "pulseaudio", "parec")
     with null_sink(tmp_path_factory.mktemp("sound")) as env:
         yield env
